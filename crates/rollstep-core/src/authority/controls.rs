@@ -1,0 +1,150 @@
+//! This machine's players: their input, and the frames made from it.
+
+use std::collections::VecDeque;
+
+use crate::commands::Outbox;
+use crate::context::Context;
+use crate::game::world::World;
+use crate::limits::{MAX_BACKLOG_TICKS, MAX_QUEUED_INPUTS};
+use crate::record::Tenure;
+use crate::wire::{Change, InputBytes, Op};
+use crate::{Error, Player, Players, Tick};
+
+/// Keeps a host's frame within the limit.
+const DECREES_PER_FRAME: usize = 48;
+
+struct Control {
+    player: Player,
+    /// The samples since the last frame, merged.
+    unsent: Option<InputBytes>,
+    newest: InputBytes,
+    in_last_frame: InputBytes,
+}
+
+#[derive(Default)]
+pub(crate) struct Controls {
+    /// They stay while this machine tries to get its seat back.
+    players: Players,
+    controls: Vec<Control>,
+    /// The seat that frames are made for.
+    tenure: Option<Tenure>,
+    /// Merging needs the game, which is only at hand during an update.
+    samples: Vec<(Player, InputBytes)>,
+    /// The input in recent frames, tick by tick and player by player, for prediction.
+    history: VecDeque<InputBytes>,
+    /// This host has decreed a pause, which may not be confirmed yet.
+    is_pausing: bool,
+    frame: Vec<u8>,
+}
+
+impl Controls {
+    pub(crate) fn players(&self) -> Players {
+        self.players
+    }
+
+    pub(crate) fn set_input(&mut self, player: Player, input: InputBytes) -> Result<(), Error> {
+        if !self.players.contains(player) {
+            return Err(Error::NotLocal(player));
+        }
+        if self.samples.len() >= MAX_QUEUED_INPUTS {
+            return Err(Error::QueueFull("inputs"));
+        }
+        self.samples.push((player, input));
+        Ok(())
+    }
+
+    pub(crate) fn merge_samples(&mut self, world: &dyn World) {
+        for (player, input) in self.samples.drain(..) {
+            if let Some(control) = self.controls.iter_mut().find(|control| control.player == player)
+            {
+                let merged =
+                    control.unsent.map_or(input, |older| world.merge(player, &older, &input));
+                (control.unsent, control.newest) = (Some(merged), input);
+            }
+        }
+    }
+
+    /// Starts over if this machine has a new seat.
+    pub(crate) fn follow_seat(&mut self, cx: &mut Context) {
+        let seat = cx.seat().copied();
+        let tenure = seat.map(|seat| seat.tenure());
+        if std::mem::replace(&mut self.tenure, tenure) != tenure
+            && let Some(seat) = seat
+        {
+            let idle = cx.roster().idle_input;
+            let control =
+                |player| Control { player, unsent: None, newest: idle, in_last_frame: idle };
+            self.controls = seat.players.iter().map(control).collect();
+            (self.players, self.is_pausing) = (seat.players, false);
+            self.history.clear();
+            cx.frames.restart(seat.first_frame);
+            cx.frames.reserve(cx.history() as usize, 2 * self.controls.len());
+        }
+    }
+
+    /// Makes the next frame, if `due` has reached it.
+    pub(crate) fn emit(
+        &mut self,
+        cx: &mut Context,
+        world: &dyn World,
+        outbox: &mut Outbox,
+        due: Tick,
+    ) -> bool {
+        let tick = cx.frames.end();
+        // A pause ends, like anything else, by a tick. Guests keep their frames for that one ready,
+        // and the host adds its own when it has something to say.
+        let is_due = if cx.roster().paused || self.is_pausing {
+            let has_nothing_to_say =
+                cx.is_host() && cx.decrees.is_empty() && cx.amendment.is_none();
+            tick <= cx.head() + 1 && !has_nothing_to_say
+        } else {
+            tick <= due
+        };
+        if !is_due || self.tenure.is_none() || cx.roster().last_tick.is_some_and(|last| tick > last)
+        {
+            return false;
+        }
+        if cx.head().since(tick) > MAX_BACKLOG_TICKS {
+            cx.fail(Error::Protocol("it asks for the input of more ticks than a match keeps"));
+            return false;
+        }
+        if tick <= cx.head() + 1 {
+            self.history.clear();
+        }
+        self.frame.clear();
+        for Control { player, unsent, newest, in_last_frame } in &mut self.controls {
+            let input = unsent.take().unwrap_or_else(|| world.guess(*player, newest));
+            Change::write(*player, in_last_frame, &input, &mut self.frame);
+            *in_last_frame = input;
+            self.history.push_back(input);
+        }
+        outbox.place(cx, tick, &mut self.frame);
+        for _ in 0..DECREES_PER_FRAME {
+            let Some(decree) = cx.decrees.pop_front() else { break };
+            decree.write(&mut self.frame);
+            if let Op::Pause(pauses) = decree {
+                self.is_pausing = pauses;
+            }
+        }
+        cx.frames.push(&self.frame);
+        true
+    }
+
+    /// What this machine's players did on `tick`.
+    pub(super) fn inputs_at(
+        &self,
+        cx: &Context,
+        tick: Tick,
+    ) -> Option<impl Iterator<Item = (Player, &InputBytes)>> {
+        let back = usize::try_from(cx.frames.end().since(tick)).ok().filter(|&back| back > 0)?;
+        let start = self.history.len().checked_sub(back.checked_mul(self.controls.len())?)?;
+        Some(self.players.iter().zip(self.history.range(start..)))
+    }
+
+    /// Forgets the input of confirmed ticks.
+    pub(crate) fn tidy(&mut self, cx: &Context) {
+        let ticks = cx.frames.end().since(cx.head() + 1) as usize;
+        let needed = ticks.saturating_mul(self.controls.len());
+        self.history.drain(..self.history.len().saturating_sub(needed));
+    }
+}

@@ -1,0 +1,98 @@
+//! Other machines' frames: taking them in, and what each may say.
+
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::limits::{
+    COMMANDS_PER_TICK, MAX_FRAME, MAX_INLINE_COMMAND, MAX_INPUT_BYTES, MAX_WAITING_FRAME_BYTES,
+};
+use crate::record::Seat;
+use crate::wire::{Change, Entries, Entry, Op, Run};
+use crate::{PeerId, Players};
+
+pub(crate) fn accept_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
+    // The sender may be a lead ahead of us in confirming, and another in scheduling.
+    let limit = cx.head() + 2 * cx.settings.max_lead();
+    let Some(frames) = cx.peers.get_mut(from).and_then(|peer| peer.frames.as_mut()) else { return };
+    let feed = &mut frames.feed;
+    if run.first > limit.max(feed.end()) {
+        cx.stats.refused += 1;
+        return;
+    }
+    frames.reorder.accept(run, feed.end(), |frame| {
+        let is_due = feed.end() <= limit && feed.size() < MAX_WAITING_FRAME_BYTES;
+        if is_due {
+            feed.push(if frame.len() <= MAX_FRAME { frame } else { &[] });
+        }
+        is_due
+    });
+}
+
+/// Calls `take` with the entries of `frame` that `seat` is entitled to. Returns how many it refused.
+pub(super) fn permitted<'a>(
+    frame: &'a [u8],
+    seat: &Seat,
+    is_host: bool,
+    mut take: impl FnMut(Entry<'a>, &'a [u8]),
+) -> u64 {
+    let (mut unheard, mut commands, mut refused) = (seat.players, 0, 0);
+    let mut entries = Entries(frame);
+    for (entry, bytes) in entries.by_ref() {
+        let is_permitted = match entry {
+            Entry::Input(_, Change::Replace(input)) if input.len() > MAX_INPUT_BYTES => false,
+            Entry::Input(player, _) => {
+                let is_first = unheard.contains(player);
+                unheard = unheard - player.into();
+                is_first
+            }
+            Entry::Op(Op::Command { id, body, .. }) => {
+                commands += 1;
+                id.seat == seat.id
+                    && body.len() <= MAX_INLINE_COMMAND
+                    && commands <= COMMANDS_PER_TICK
+            }
+            Entry::Op(Op::Elected(_)) => false,
+            Entry::Op(_) => is_host,
+        };
+        if is_permitted {
+            take(entry, bytes);
+        } else {
+            refused += 1;
+        }
+    }
+    refused + u64::from(!entries.0.is_empty())
+}
+
+/// The seats whose frames the next tick needs and does not have.
+pub(super) fn missing_seats(cx: &Context) -> impl Iterator<Item = &Seat> {
+    let tick = cx.head() + 1;
+    cx.roster().active().filter(move |seat| {
+        seat.first_frame <= tick
+            && cx.frames_of(seat.peer).is_none_or(|frames| frames.end() <= tick)
+            && !cx.is_voted_out(seat.peer)
+    })
+}
+
+/// Whose input the next tick is known to be waiting for.
+pub(crate) fn missing_players(cx: &Context) -> Players {
+    if cx.is_host() || cx.settings.is_mesh() && cx.seat().is_some() {
+        missing_seats(cx).flat_map(|seat| seat.players).collect()
+    } else {
+        Players::NONE
+    }
+}
+
+/// Counts the time for which a peer answers and yet withholds the frame that everybody waits for.
+pub(super) fn note_blocking(cx: &mut Context, has_moved: bool) {
+    let (next, doubt) = (cx.head() + 1, cx.doubt());
+    let is_waiting =
+        !has_moved && !cx.is_frozen && cx.frames.end() > next && !cx.log.head().is_last();
+    for peer in cx.peers.iter_mut() {
+        let is_missing = peer.frames.as_ref().is_some_and(|frames| frames.feed.end() <= next);
+        if is_waiting && is_missing && peer.silence() < doubt {
+            peer.blocking += cx.elapsed.min(doubt);
+        } else {
+            peer.blocking = Duration::ZERO;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! In a mesh, a tick is confirmed once every seat's frame for it is here.
+
+use std::time::Duration;
+
+use super::frames::{missing_seats, permitted};
+use crate::Tick;
+use crate::context::Context;
+use crate::wire::{Entries, Entry, Op};
+
+/// After waiting this long for a tick that the host has confirmed, ask it for the records.
+const PATIENCE: Duration = Duration::from_millis(150);
+const ASK_FOR: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Assembler {
+    entries: Vec<u8>,
+    head: Tick,
+    behind_since: Duration,
+    asking_until: Duration,
+}
+
+impl Assembler {
+    pub(super) fn confirm(&mut self, cx: &mut Context) -> bool {
+        let tick = cx.head() + 1;
+        cx.amendment.take_if(|amendment| amendment.tick < tick);
+        if cx.is_frozen || missing_seats(cx).next().is_some() || !cx.assembles_records() {
+            return false;
+        }
+        self.entries.clear();
+        write_amendment(cx, tick, &mut self.entries);
+        let mut refused = 0;
+        for seat in cx.roster().active().filter(|seat| !cx.is_voted_out(seat.peer)) {
+            let frame = cx.frames_of(seat.peer).and_then(|frames| frames.get(tick));
+            if let Some(frame) = frame.filter(|frame| !frame.is_empty()) {
+                let is_host = cx.host() == Some(seat.peer);
+                refused += permitted(frame, seat, is_host, |_, bytes| self.entries.extend(bytes));
+            }
+        }
+        cx.stats.refused += refused;
+        cx.log.append(&self.entries)
+    }
+
+    pub(super) fn tidy(&mut self, cx: &mut Context) {
+        let head = cx.head();
+        let mut is_overtaken = false;
+        for frames in cx.peers.iter_mut().filter_map(|peer| peer.frames.as_mut()) {
+            if frames.feed.end() <= head {
+                is_overtaken = true;
+                frames.feed.restart(head + 1);
+            }
+            frames.feed.drop_before(head + 1);
+        }
+        if head != self.head || cx.host_peer().is_none_or(|host| host.head <= head) {
+            (self.head, self.behind_since) = (head, cx.now);
+        }
+        if is_overtaken || cx.now > self.behind_since + PATIENCE {
+            self.asking_until = cx.now + ASK_FOR;
+        }
+    }
+
+    pub(super) fn is_behind(&self, cx: &Context) -> bool {
+        cx.now < self.asking_until
+    }
+}
+
+fn write_amendment(cx: &Context, tick: Tick, out: &mut Vec<u8>) {
+    let Some(amendment) = cx.amendment.as_ref().filter(|amendment| amendment.tick == tick) else {
+        return;
+    };
+    Op::Elected(amendment.ballot).write(out);
+    for &(peer, reason) in &amendment.leaving {
+        Op::Leave { peer, reason }.write(out);
+    }
+}
+
+/// Whether `entries` hold just what this host decreed for `tick`, besides input and commands.
+pub(crate) fn has_own_decrees(cx: &Context, tick: Tick, entries: &[u8]) -> bool {
+    fn decrees(entries: &[u8]) -> impl Iterator<Item = &[u8]> {
+        Entries(entries)
+            .filter(|(entry, _)| !matches!(entry, Entry::Input(..) | Entry::Op(Op::Command { .. })))
+            .map(|(_, bytes)| bytes)
+    }
+    let mut own = Vec::new();
+    write_amendment(cx, tick, &mut own);
+    own.extend(cx.frames.get(tick).unwrap_or_default());
+    tick < cx.frames.end() && decrees(&own).eq(decrees(entries))
+}

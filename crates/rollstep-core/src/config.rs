@@ -1,0 +1,125 @@
+//! What each participant decides for itself.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::limits::{MAX_PLAYERS, MAX_TICKET_BYTES};
+use crate::settings::within;
+use crate::{Error, Mode, Settings};
+
+/// How many ticks pass between reading a local input and showing its result.
+///
+/// A lockstep client of a server can't see its input before the server has answered, so its delay
+/// is never below what the link needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputDelay {
+    /// None while predicting, and as much as the link needs in lockstep.
+    #[default]
+    ByMode,
+    /// This many ticks, at most one second's worth.
+    Fixed(u32),
+    /// Follows latency, jitter and loss. Prediction covers what `max` does not, and lockstep,
+    /// which can't, ignores `max`.
+    Auto {
+        /// The least delay, in ticks.
+        min: u32,
+        /// The most delay while predicting, in ticks.
+        max: u32,
+    },
+}
+
+impl InputDelay {
+    pub(crate) fn check(self, most: u32) -> Result<(), Error> {
+        match self {
+            Self::ByMode => Ok(()),
+            Self::Fixed(ticks) => within("input_delay", ticks, 0..=most),
+            Self::Auto { min, max } => within("input_delay's min", min, 0..=max.min(most)),
+        }
+    }
+}
+
+/// Somebody who asks to join, as the admission hook sees them.
+pub struct Applicant<'a> {
+    pub(crate) ticket: &'a [u8],
+    pub(crate) players: usize,
+}
+
+impl Applicant<'_> {
+    /// The bytes that the joiner presents, such as a token from a matchmaker.
+    pub fn ticket(&self) -> &[u8] {
+        self.ticket
+    }
+
+    /// How many player slots it asks for: 0 for a spectator.
+    pub fn players(&self) -> usize {
+        self.players
+    }
+}
+
+impl fmt::Debug for Applicant<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Applicant").field("players", &self.players).finish_non_exhaustive()
+    }
+}
+
+type AdmissionHook = dyn Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync;
+
+/// One participant's own choices. Games set them through `rollstep::Options`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// How many players sit at this machine.
+    pub players: usize,
+    /// This participant's mode, where it may choose one.
+    pub mode: Option<Mode>,
+    /// This participant's input delay.
+    pub input_delay: InputDelay,
+    /// What a joiner shows to the host's admission hook.
+    pub ticket: Vec<u8>,
+    /// The settings that a joiner insists on.
+    pub expected_settings: Option<Settings>,
+    /// How long a host waits for its players, or a joiner for an answer.
+    pub patience: Option<Duration>,
+    /// The largest serialized state that is sent or accepted.
+    pub max_state_bytes: usize,
+    /// Decides who may join while this participant is the host.
+    pub admission: Option<Arc<AdmissionHook>>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            players: 1,
+            mode: None,
+            input_delay: InputDelay::ByMode,
+            ticket: Vec::new(),
+            expected_settings: None,
+            patience: None,
+            max_state_bytes: 512 << 20,
+            admission: None,
+        }
+    }
+}
+
+impl Config {
+    /// Checks the choices, against the match's settings if they are known.
+    pub(crate) fn check(&self, settings: Option<&Settings>) -> Result<(), Error> {
+        within("local players", self.players, 0..=settings.map_or(MAX_PLAYERS, |s| s.players))?;
+        within("ticket's length", self.ticket.len(), 0..=MAX_TICKET_BYTES)?;
+        within("max_state_bytes", self.max_state_bytes, 0..=1 << 30)?;
+        self.input_delay.check(settings.map_or(240, Settings::max_delay))
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A ticket is a credential.
+        f.debug_struct("Config")
+            .field("players", &self.players)
+            .field("mode", &self.mode)
+            .field("input_delay", &self.input_delay)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,344 @@
+//! The engine as its driver sees it. `rollstep::Session` documents what each call means for a game.
+
+use std::time::Duration;
+
+use super::Core;
+use crate::authority::missing_players;
+use crate::context::{Context, Network};
+use crate::game::world::{Lent, Store, encode_command};
+use crate::limits::tidy;
+use crate::roster::{Membership, on_connected};
+use crate::wire::{Ballot, InputBytes, Op};
+use crate::{
+    CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, LeaveReason,
+    Mode, Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick, Topology,
+    Waiting,
+};
+
+/// One participant of a match, as a pure state machine: time and datagrams go in, and datagrams and
+/// events come out.
+pub struct Engine<G: Game> {
+    pub(super) core: Box<Core>,
+    pub(super) store: Store<G>,
+}
+
+impl<G: Game> Engine<G> {
+    /// The host of a new match.
+    pub fn host(me: PeerId, settings: Settings, config: Config) -> Result<Self, Error> {
+        settings.check()?;
+        config.check(Some(&settings))?;
+        let mut cx = Context::new(me, config, settings);
+        cx.ballot = Some(Ballot { number: 0, proposer: me });
+        Ok(Self { core: Box::new(Core::new(cx, Membership::for_host())), store: Store::default() })
+    }
+
+    /// A joiner. It applies to the first peer that it has dialled.
+    pub fn join(me: PeerId, config: Config) -> Result<Self, Error> {
+        config.check(None)?;
+        let cx = Context::new(me, config, Settings::mesh(1));
+        Ok(Self { core: Box::new(Core::new(cx, Membership::default())), store: Store::default() })
+    }
+
+    /// A connection is ready, in place of any earlier one with that peer.
+    pub fn connected(&mut self, now: Duration, peer: PeerId, is_dialled: bool) {
+        let core = &mut *self.core;
+        if peer != core.cx.me && core.departure.is_none() {
+            on_connected(&mut core.cx, now, peer);
+            core.membership.on_connected(&mut core.cx, peer, is_dialled);
+            core.is_stirred = true;
+        }
+    }
+
+    /// The other side has closed a connection.
+    pub fn disconnected(&mut self, peer: PeerId) {
+        let cx = &mut self.core.cx;
+        if let Some(peer) = cx.peers.get_mut(peer) {
+            // A goodbye that came just before says more.
+            peer.expel(if peer.farewell.is_some() {
+                LeaveReason::Goodbye
+            } else {
+                LeaveReason::TimedOut
+            });
+            (peer.is_closed, peer.forget_at) = (true, Some(cx.now));
+            self.core.is_stirred = true;
+        }
+    }
+
+    /// Takes in a datagram that is known to come from `from`.
+    pub fn receive(&mut self, now: Duration, from: PeerId, datagram: &[u8]) {
+        self.core.receive(now, from, datagram);
+    }
+
+    /// Does everything that is due at `now`, which never goes backwards.
+    pub fn update(
+        &mut self,
+        now: Duration,
+        game: &mut G,
+        observer: &mut dyn Observer<G>,
+        net: &mut dyn Network,
+    ) -> Result<(), Error> {
+        if !self.core.is_closed {
+            self.core.update(now, &mut Lent { game, store: &mut self.store, observer }, net);
+        }
+        self.core.cx.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Ends the session with an error from the layer below.
+    pub fn fail(&mut self, error: Error) {
+        self.core.cx.fail(error);
+    }
+
+    /// Says goodbye without waiting for anybody to hear it.
+    pub fn hang_up(&mut self, net: &mut dyn Network) {
+        self.core.hang_up(net);
+    }
+
+    /// Sets a local player's input.
+    pub fn set_input(&mut self, player: Player, input: &G::Input) -> Result<(), Error> {
+        self.core.controls.set_input(player, InputBytes::encode(input)?)
+    }
+
+    /// The oldest unread event.
+    pub fn next_event(&mut self) -> Option<Event> {
+        self.core.cx.events.pop()
+    }
+
+    /// Where this participant stands.
+    pub fn status(&self) -> Status {
+        let Core { cx, membership, timeline, .. } = &*self.core;
+        if self.core.is_closed {
+            Status::Closed
+        } else if self.core.ending.is_done(cx) {
+            Status::Ended
+        } else if cx.is_host() && !cx.is_in_match {
+            Status::Lobby {
+                present: self.core.admission.present(cx),
+                needed: cx.settings.start_with,
+            }
+        } else if let Some(status) = membership.status(cx, timeline) {
+            status
+        } else if cx.roster().paused {
+            Status::Paused
+        } else if self.core.pacer.clock().is_none() && cx.head() == cx.settings.first_tick {
+            Status::CatchingUp { behind: 0 }
+        } else {
+            Status::Playing
+        }
+    }
+
+    /// Why the next tick can't run although it is due.
+    pub fn waiting(&self) -> Option<Waiting> {
+        let cx = &self.core.cx;
+        let duration = self.core.stalls.duration(cx.now)?;
+        Some(Waiting { tick: self.confirmed_tick() + 1, players: missing_players(cx), duration })
+    }
+
+    /// The tick that the world is at.
+    pub fn tick(&self) -> Tick {
+        self.core.timeline.present()
+    }
+
+    /// The last confirmed tick that has been simulated.
+    pub fn confirmed_tick(&self) -> Tick {
+        self.core.timeline.settled.tick()
+    }
+
+    /// The tick that the next input is for.
+    pub fn input_tick(&self) -> Tick {
+        self.core.cx.frames.end()
+    }
+
+    /// The state of the [`confirmed_tick`](Self::confirmed_tick).
+    pub fn confirmed<'a>(&'a mut self, game: &'a G) -> &'a G::Snapshot {
+        let timeline = &mut self.core.timeline;
+        if let Some(live) =
+            game.as_snapshot().filter(|_| timeline.present() == timeline.settled.tick())
+        {
+            return live;
+        }
+        let saved = timeline.settled.saved(|| self.store.save(game));
+        self.store.get(saved)
+    }
+
+    /// How far the screen is from the previous tick to the current one.
+    pub fn blend(&self) -> f32 {
+        self.core.pacer.blend(self.tick())
+    }
+
+    /// The time from the last update until the next tick is due.
+    pub fn until_next_tick(&self) -> Duration {
+        self.core.pacer.until_next_tick(&self.core.cx)
+    }
+
+    /// The players at this machine.
+    pub fn local_players(&self) -> Players {
+        self.core.controls.players()
+    }
+
+    /// The players in the match.
+    pub fn players(&self) -> Players {
+        self.core.timeline.settled.record.roster.present
+    }
+
+    /// Whether this participant is the host.
+    pub fn is_host(&self) -> bool {
+        self.core.cx.is_host()
+    }
+
+    /// Who confirms ticks.
+    pub fn topology(&self) -> Topology {
+        self.core.cx.settings.topology
+    }
+
+    /// Ticks a second.
+    pub fn tick_rate(&self) -> u32 {
+        self.core.cx.settings.tick_rate
+    }
+
+    /// The mode in force.
+    pub fn mode(&self) -> Mode {
+        self.core.pacer.mode()
+    }
+
+    /// Starts a switch of mode.
+    pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
+        if self.core.cx.settings.is_mesh() && self.core.cx.is_in_match && !self.is_host() {
+            return Err(Error::NotHost);
+        }
+        (self.core.cx.config.mode, self.core.is_stirred) = (Some(mode), true);
+        Ok(())
+    }
+
+    /// The input delay in force, in ticks.
+    pub fn input_delay(&self) -> u32 {
+        self.core.pacer.input_delay()
+    }
+
+    /// Starts a change of input delay.
+    pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
+        delay.check(self.core.cx.settings.max_delay())?;
+        (self.core.cx.config.input_delay, self.core.is_stirred) = (delay, true);
+        Ok(())
+    }
+
+    /// The counters.
+    pub fn stats(&self) -> Stats {
+        self.core.cx.stats
+    }
+
+    /// The links to the other participants.
+    pub fn peers(&self) -> impl Iterator<Item = (PeerId, PeerStats)> {
+        let cx = &self.core.cx;
+        let participants = cx.peers.iter().filter(|peer| {
+            cx.host() == Some(peer.id) || peer.frames.is_some() || peer.follower.is_some()
+        });
+        participants.map(move |peer| {
+            let meter = &peer.link.meter;
+            let known = peer.frames.as_ref().map_or(cx.head(), |frames| frames.feed.end() - 1);
+            let stats = PeerStats {
+                players: cx.roster().players_of(peer.id),
+                is_host: cx.host() == Some(peer.id),
+                is_relayed: false,
+                round_trip: Duration::from_secs_f64(meter.round_trip.mean),
+                jitter: Duration::from_secs_f64(meter.round_trip.deviation),
+                loss: meter.loss as f32,
+                send_rate: meter.sent.last_second,
+                receive_rate: meter.received.last_second,
+                bytes_sent: meter.sent.total,
+                bytes_received: meter.received.total,
+                rollback_depth: self.tick().since(known.max(cx.head())),
+            };
+            (peer.id, stats)
+        })
+    }
+
+    /// Asks the host for its state. The host has nobody to ask.
+    pub fn request_repair(&mut self) {
+        if !self.is_host() {
+            self.core.mender.request();
+        }
+    }
+
+    /// Closes the lobby.
+    pub fn start(&mut self) -> Result<(), Error> {
+        self.as_host(!self.core.cx.is_in_match, "the match has started already")?.admission.start();
+        Ok(())
+    }
+
+    /// Pauses or resumes the match.
+    pub fn set_paused(&mut self, is_paused: bool) -> Result<(), Error> {
+        self.decree(Op::Pause(is_paused))
+    }
+
+    /// Ends the match on the next tick.
+    pub fn end(&mut self) -> Result<(), Error> {
+        self.decree(Op::End)
+    }
+
+    /// Starts another match from the world as it is at the next update.
+    pub fn rematch(&mut self) -> Result<(), Error> {
+        let core = self.as_host(self.status() == Status::Ended, "the match has not ended yet")?;
+        core.admission.rematch(&mut core.cx);
+        Ok(())
+    }
+
+    /// Removes the machine of `player`.
+    pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
+        let core = self.as_host(true, "")?;
+        core.admission.kick(&mut core.cx, player.into(), reason)
+    }
+
+    /// Begins to leave. With a `note`, a host takes the match with it.
+    pub fn leave(&mut self, note: Option<&str>) {
+        self.core.depart(note.is_some(), tidy(note.unwrap_or("it left")));
+    }
+
+    fn decree(&mut self, op: Op<'static>) -> Result<(), Error> {
+        let cx = &self.core.cx;
+        let core =
+            self.as_host(cx.is_in_match && !cx.log.head().is_last(), "no match is running")?;
+        // Only the last wish counts, which also keeps the queue short.
+        core.cx.decrees.retain(|old| std::mem::discriminant(old) != std::mem::discriminant(&op));
+        core.cx.decrees.push_back(op);
+        Ok(())
+    }
+
+    fn as_host(&mut self, is_timely: bool, otherwise: &'static str) -> Result<&mut Core, Error> {
+        if !self.is_host() {
+            return Err(Error::NotHost);
+        }
+        self.core.is_stirred = true;
+        is_timely.then_some(&mut *self.core).ok_or(Error::NotNow(otherwise))
+    }
+}
+
+impl<G: Commands> Engine<G> {
+    /// Sends a command for a local player, or for `None` as the host.
+    pub fn send_command(
+        &mut self,
+        player: Option<Player>,
+        command: &G::Command,
+    ) -> Result<CommandId, Error> {
+        let core = &mut *self.core;
+        match player {
+            Some(player) if !core.controls.players().contains(player) => {
+                Err(Error::NotLocal(player))
+            }
+            None if !core.cx.is_host() => Err(Error::NotHost),
+            _ if core.ending.is_finished() || core.departure.is_some() => {
+                Err(Error::NotNow("the match is over"))
+            }
+            _ => {
+                core.is_stirred = true;
+                core.outbox.push(&core.cx, player, encode_command(command)?)
+            }
+        }
+    }
+}
+
+impl<G: Effects> Engine<G> {
+    /// The oldest unread effect event.
+    pub fn next_effect(&mut self) -> Option<EffectEvent<G::Effect>> {
+        self.core.timeline.effects.pop_decoded()
+    }
+}

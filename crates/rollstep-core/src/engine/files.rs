@@ -1,0 +1,54 @@
+//! The engine's calls for replays, desync reports and snapshots.
+
+use std::io::Write;
+
+use super::Engine;
+use crate::Game;
+use crate::files::snapshot::write_snapshot;
+use crate::files::{FileError, Recording};
+
+impl<G: Game> Engine<G> {
+    /// Starts to record into the writer that `open` makes, which is not called if it can't.
+    pub fn record<W: Write + Send + 'static>(
+        &mut self,
+        open: impl FnOnce() -> std::io::Result<W>,
+        options: Recording,
+    ) -> Result<(), FileError> {
+        if self.core.is_closed {
+            return Err(FileError::NotNow("the session is closed"));
+        }
+        if self.is_recording() {
+            return Err(FileError::NotNow("the session is recording already"));
+        }
+        self.core.journal.record(Box::new(open()?), options)
+    }
+
+    /// Whether a replay is being written.
+    pub fn is_recording(&self) -> bool {
+        self.core.journal.is_recording()
+    }
+
+    /// Finishes the replay, if there is one.
+    pub fn stop_recording(&mut self) -> Result<(), FileError> {
+        self.core.journal.stop_recording()
+    }
+
+    /// Keeps what desync reports of up to `max_bytes` need.
+    pub fn keep_desync_reports(&mut self, max_bytes: usize) {
+        self.core.journal.keep_reports(max_bytes);
+    }
+
+    /// The report of the latest desync.
+    pub fn desync_report(&self) -> Result<&[u8], FileError> {
+        self.core.journal.report()
+    }
+
+    /// Writes the confirmed state as a snapshot file.
+    pub fn write_snapshot(&mut self, game: &G, out: impl Write) -> Result<(), FileError> {
+        let record = self.core.timeline.settled.record.clone();
+        if record.inputs.is_empty() {
+            return Err(FileError::NotNow("the match has no state yet"));
+        }
+        write_snapshot(out, game, &record, self.confirmed(game))
+    }
+}

@@ -1,0 +1,57 @@
+//! Matches with a modified build in them. The liar is a real engine whose insides are at hand, so
+//! it stays connected and admitted while it sends what no honest one would.
+//!
+//! The property tests and the fuzz targets both run the two functions here.
+#![allow(unreachable_pub, reason = "only a fuzz build exports them")]
+#![cfg_attr(not(test), allow(dead_code, reason = "the named tests use more of the table"))]
+
+mod dice;
+mod lies;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use self::dice::Dice;
+use self::table::{FRIEND, HOST, LIAR, Table};
+use crate::{Mode, Settings};
+
+const MOST_LIES: usize = 48;
+
+fn settings(dice: &mut Dice<'_>) -> Settings {
+    let settings = if dice.flip() { Settings::mesh(3) } else { Settings::server(3) };
+    let mode = dice.pick([Mode::Predict, Mode::Lockstep]);
+    settings.mode(mode).keep_states(dice.pick([0, 8]))
+}
+
+/// A guest does what `script` says. The host and the other guest must end in one state.
+pub fn lying_guest(script: &[u8]) {
+    let dice = &mut Dice::new(script);
+    let mut table = Table::playing(settings(dice), 2000);
+    for _ in 0..MOST_LIES {
+        if !dice.is_spent() {
+            let victim = dice.pick([HOST, HOST, FRIEND]);
+            lies::tell(&mut table, LIAR, victim, dice);
+        }
+    }
+    table.run(10);
+    table.end_in_agreement();
+    if !table.cx(HOST).settings.is_mesh() {
+        assert_eq!(table[HOST].world.forgeries, 0);
+    }
+}
+
+/// A host does what `script` says, from any point of the start on, and then vanishes. Its guests
+/// may fail, but only with an error.
+pub fn lying_host(script: &[u8]) {
+    let dice = &mut Dice::new(script);
+    let mut table = Table::new(settings(dice), 2000);
+    table.run(dice.pick([0, 2, 4, 20, 20, 20]));
+    for _ in 0..MOST_LIES {
+        if !dice.is_spent() {
+            lies::tell(&mut table, HOST, FRIEND, dice);
+        }
+    }
+    table.run(10);
+    table.machines[HOST].is_crashed = true;
+    table.run(40);
+}

@@ -1,0 +1,71 @@
+//! Why a file could not be read or written.
+
+use std::io;
+
+use super::FileKind;
+use crate::Tick;
+
+/// Why a file could not be read, written or played. None of these ends a session.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// The reader, the writer or the file system failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The file does not begin as Rollstep's files do.
+    #[error("this is not a Rollstep file")]
+    Foreign,
+    /// It is a Rollstep file of another kind.
+    #[error("the file is a {found}, not a {wanted}")]
+    #[non_exhaustive]
+    OtherKind {
+        /// What it is.
+        found: FileKind,
+        /// What the call reads.
+        wanted: FileKind,
+    },
+    /// A later release of Rollstep wrote it.
+    #[error("the file has format version {found}, and this build reads up to {supported}")]
+    #[non_exhaustive]
+    NewerVersion {
+        /// The file's version.
+        found: u16,
+        /// The newest that this build reads.
+        supported: u16,
+    },
+    /// Its [`Game::identity`](crate::Game::identity) is not this game's.
+    #[error("the file belongs to the game {found:?}, and this is {wanted:?}")]
+    #[non_exhaustive]
+    OtherGame {
+        /// The identity in the file.
+        found: String,
+        /// This game's.
+        wanted: String,
+    },
+    /// A checksum is wrong, or the content makes no sense.
+    #[error("the file is damaged from byte {offset} on")]
+    #[non_exhaustive]
+    Damaged {
+        /// How many bytes are intact. A replay that is cut off there plays.
+        offset: u64,
+    },
+    /// The file ends too early to be of use. A replay only needs its first state.
+    #[error("the file is cut short")]
+    CutShort,
+    /// The game's snapshot failed to serialize or deserialize.
+    #[error("{0}")]
+    State(String),
+    /// Playing a replay gave another state than the match had.
+    #[error(
+        "playback differs from the recorded match at tick {tick}: the game's rules have changed, \
+         or its step is not deterministic"
+    )]
+    #[non_exhaustive]
+    Diverged {
+        /// The tick whose hash differs. The fault lies after the hash before it.
+        tick: Tick,
+    },
+    /// The session has nothing to write, or is writing already.
+    #[error("{0}")]
+    NotNow(&'static str),
+}

@@ -1,0 +1,67 @@
+//! The first chunk of every file: which game, and what kind of match.
+
+use std::io::{self, Read, Write};
+
+use super::FileError;
+use super::chunk::{ChunkReader, ChunkWriter, tag};
+use crate::limits::{MAX_PLAYERS, tidy};
+use crate::record::{RawRecord, Roster};
+use crate::{Game, Player, Players, Tick};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Header {
+    pub(crate) tick_rate: u32,
+    pub(crate) slots: usize,
+}
+
+impl Header {
+    pub(crate) fn of(record: &RawRecord) -> Self {
+        Self { tick_rate: record.roster.tick_rate, slots: record.inputs.len() }
+    }
+
+    pub(crate) fn write(
+        self,
+        file: &mut ChunkWriter<impl Write>,
+        identity: &str,
+    ) -> io::Result<()> {
+        let mut payload = (self.tick_rate as u16).to_le_bytes().to_vec();
+        payload.push(self.slots as u8);
+        payload.extend(identity.bytes());
+        file.write(tag::HEADER, &payload)
+    }
+
+    /// Fails unless the file is `game`'s.
+    pub(crate) fn read(
+        file: &mut ChunkReader<impl Read>,
+        game: &impl Game,
+    ) -> Result<Self, FileError> {
+        file.expect(tag::HEADER)?;
+        let (header, identity) = file.parse(|reader| {
+            let tick_rate = u32::from(u16::from_le_bytes(reader.array()?));
+            let slots = usize::from(reader.byte()?);
+            let identity = str::from_utf8(std::mem::take(&mut reader.0)).ok()?;
+            let is_sound = (10..=240).contains(&tick_rate) && (1..=MAX_PLAYERS).contains(&slots);
+            is_sound.then_some((Self { tick_rate, slots }, identity))
+        })?;
+        let (found, wanted) = (tidy(identity), tidy(&game.identity()));
+        if found == wanted { Ok(header) } else { Err(FileError::OtherGame { found, wanted }) }
+    }
+
+    /// A record with nobody in it.
+    pub(crate) fn blank_record(self, tick: Tick) -> RawRecord {
+        let roster = Roster { tick_rate: self.tick_rate, ..Roster::default() };
+        RawRecord::opening(tick, roster, self.slots)
+    }
+
+    pub(crate) fn player(self, slot: u8) -> Option<Player> {
+        (usize::from(slot) < self.slots).then(|| Player::new(slot.into()))
+    }
+
+    pub(crate) fn players(self, mask: u64) -> Option<Players> {
+        (0..u64::BITS as u8).filter(|slot| mask >> slot & 1 == 1).map(|s| self.player(s)).collect()
+    }
+}
+
+pub(crate) fn mask_of(players: Players) -> u64 {
+    players.iter().fold(0, |mask, player| mask | 1 << player.index())
+}

@@ -1,0 +1,23 @@
+//! Replays, saved snapshots and desync reports, on any reader or writer. `docs/file-formats.md`
+//! describes their bytes.
+//!
+//! Nothing here goes through the wire format or the serde shape of an engine type, so those may
+//! change while old files stay readable.
+
+pub(crate) mod chunk;
+mod error;
+pub(crate) mod fields;
+pub(crate) mod header;
+mod index;
+pub(crate) mod keyframe;
+pub(crate) mod records;
+mod replay;
+pub(crate) mod report;
+pub(crate) mod snapshot;
+
+pub use self::chunk::FileKind;
+pub use self::error::FileError;
+pub use self::replay::Replay;
+pub use self::report::{Side, Verdict, rerun_desync_report_from};
+pub use self::snapshot::{SavedMatch, load_snapshot_from};
+pub use crate::journal::Recording;

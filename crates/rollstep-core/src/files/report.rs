@@ -1,0 +1,203 @@
+//! Desync reports: writing one, and running it again.
+
+use std::fmt;
+use std::io::{Read, Write};
+
+use rollstep_determinism::{Difference, diff};
+
+use super::chunk::{ChunkReader, ChunkWriter, tag};
+use super::fields::put_varint;
+use super::header::Header;
+use super::keyframe::{Keyframe, read_tick};
+use super::records::{self, RecordReader, RecordWriter};
+use super::replay::hash_of;
+use super::{FileError, FileKind};
+use crate::game::Output;
+use crate::game::world::World;
+use crate::record::Log;
+use crate::repair::Mended;
+use crate::timeline::Kept;
+use crate::{Event, Game, Step, Tick};
+
+/// From the last agreed state to the compared ones.
+pub(crate) const MAX_REPORT_TICKS: u64 = 1 << 14;
+const MAX_DIFFERENCES: usize = 32;
+
+/// `anchor` is a state that both sides agreed on, no later than those of `mended`.
+pub(crate) fn write_report(
+    out: impl Write,
+    world: &dyn World,
+    log: &Log,
+    anchor: &Kept,
+    mended: &Mended,
+) -> Result<(), FileError> {
+    let Mended { own, host, .. } = mended;
+    let mut file = ChunkWriter::new(out, FileKind::DesyncReport)?;
+    Header::of(&anchor.record).write(&mut file, &world.identity())?;
+
+    // After a change of host, the first mismatch may lie before what the old host agreed with.
+    let covered = anchor.record.tick + 1..=own.record.tick;
+    let (tick, own_hash, host_hash) = match mended.desync.filter(|it| covered.contains(&it.tick)) {
+        Some(desync) => (desync.tick, desync.local_hash, desync.host_hash),
+        None => (own.record.tick, world.hash(Some(&own.state)), world.hash(Some(&host.state))),
+    };
+    let mut desync = Vec::new();
+    put_varint(&mut desync, tick.get());
+    desync.extend([own_hash, host_hash].into_iter().flat_map(u64::to_le_bytes));
+    desync.push(mended.conflict().is_some().into());
+    file.write(tag::DESYNC, &desync)?;
+
+    for kept in [own, host, anchor] {
+        Keyframe::write_kept(&mut file, tag::KEYFRAME, world, kept)?;
+    }
+    let mut records = RecordWriter::after(&anchor.record);
+    if !records.follow(&mut file, log, own.record.tick)? {
+        return Err(FileError::NotNow("the records since the last agreed state are gone"));
+    }
+    records.end_chunk(&mut file)?;
+    Ok(file.finish()?)
+}
+
+/// Whose result a build gets, when it runs a desync report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Side {
+    /// The host's. The fault lies in the reporter's build or machine, or outside its step.
+    Host,
+    /// That of the participant who wrote the report. The fault lies with the host.
+    Reporter,
+    /// A third one. The step is not deterministic, or the rules have changed since.
+    Neither,
+}
+
+/// What running a desync report has shown. It prints as a few lines for people.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    side: Side,
+    first_bad_tick: Tick,
+    compared_tick: Tick,
+    differences: Vec<Difference>,
+    had_other_records: bool,
+}
+
+impl Verdict {
+    /// Whom this build agrees with at the [`first_bad_tick`](Self::first_bad_tick).
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    /// The first hashed tick on which the two sides differed.
+    pub fn first_bad_tick(&self) -> Tick {
+        self.first_bad_tick
+    }
+
+    /// The tick of the two states in the report.
+    pub fn compared_tick(&self) -> Tick {
+        self.compared_tick
+    }
+
+    /// The first fields in which those differ: left is the reporter's value, right the host's.
+    pub fn differences(&self) -> &[Difference] {
+        &self.differences
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let side = match self.side {
+            Side::Host => "the host",
+            Side::Reporter => "the reporter",
+            Side::Neither => "neither side",
+        };
+        write!(
+            f,
+            "the desync began at tick {}, where this build agrees with {side}",
+            self.first_bad_tick
+        )?;
+        if self.had_other_records {
+            write!(f, "\na player had sent the two sides different input")?;
+        }
+        self.differences.iter().try_for_each(|difference| {
+            write!(f, "\n{}", describe(self.compared_tick, difference, "on the reporter"))
+        })
+    }
+}
+
+fn describe(tick: Tick, difference: &Difference, reporter: &str) -> String {
+    let path = Some(difference.path()).filter(|path| !path.is_empty()).unwrap_or("the state");
+    let (left, right) = (difference.left(), difference.right());
+    format!("tick {tick}: {path} is {left} {reporter} and {right} on the host")
+}
+
+impl Event {
+    /// For a [`Repaired`](Self::Repaired) that found a difference, a line such as
+    /// `tick 4127: monsters[17].hp is 38 here and 40 on the host`.
+    pub fn describe_desync(&self) -> Option<String> {
+        let Self::Repaired { tick, differences, .. } = self else { return None };
+        let (first, others) = differences.split_first()?;
+        let more = if others.is_empty() { "" } else { ", and more differs" };
+        Some(describe(*tick, first, "here") + more)
+    }
+}
+
+/// Runs a desync report's ticks on `world`, from the last state that both sides agreed on, and says
+/// which side this build agrees with. It leaves `world` at the first bad tick.
+pub fn rerun_desync_report_from<G: Game>(
+    source: impl Read,
+    world: &mut G,
+) -> Result<Verdict, FileError> {
+    let mut file = ChunkReader::new(source, FileKind::DesyncReport)?;
+    let header = Header::read(&mut file, world)?;
+    file.expect(tag::DESYNC)?;
+    let (first_bad_tick, own_hash, host_hash, had_other_records) = file.parse(|reader| {
+        let tick = read_tick(reader)?;
+        let [own, host] = [reader.array()?, reader.array()?].map(u64::from_le_bytes);
+        Some((tick, own, host, reader.byte()? != 0))
+    })?;
+    let mut next_state = || {
+        file.expect(tag::KEYFRAME)?;
+        let keyframe = Keyframe::read(&file, header)?;
+        keyframe.state::<G::Snapshot>(&file).map(|state| (state, keyframe.record))
+    };
+    let ((own, compared), (host, _)) = (next_state()?, next_state()?);
+    let differences = diff(&own, &host, MAX_DIFFERENCES);
+    drop((own, host));
+    let (anchor, mut record) = next_state()?;
+    if !(record.tick..=compared.tick).contains(&first_bad_tick)
+        || compared.tick.since(record.tick) > MAX_REPORT_TICKS
+    {
+        return Err(file.damaged());
+    }
+
+    world.load(&anchor);
+    let (mut records, mut inputs, mut output) =
+        (RecordReader::default(), Vec::new(), Output::default());
+    let mut end = record.tick;
+    while end < compared.tick {
+        file.expect(tag::RECORDS)?;
+        let (first, last) = file.parse(|reader| records::span(reader, header))?;
+        records
+            .enter(file.payload(), header, first)
+            .filter(|()| first == end + 1)
+            .ok_or_else(|| file.damaged())?;
+        end = last;
+        while record.tick < last.min(first_bad_tick) {
+            records.advance(&mut record, header).ok_or_else(|| file.damaged())?;
+            Step::run(world, &record, false, &mut inputs, &mut output);
+        }
+    }
+    file.expect(tag::END)?;
+
+    let side = match hash_of(world) {
+        hash if hash == host_hash => Side::Host,
+        hash if hash == own_hash => Side::Reporter,
+        _ => Side::Neither,
+    };
+    Ok(Verdict {
+        side,
+        first_bad_tick,
+        compared_tick: compared.tick,
+        differences,
+        had_other_records,
+    })
+}

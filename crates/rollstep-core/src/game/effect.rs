@@ -1,0 +1,47 @@
+//! Effects, as the presentation receives them.
+
+use crate::Tick;
+
+/// Ties the events of one effect together. It means nothing on another machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EffectId(pub(crate) u64);
+
+/// Something that a step emitted.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Effect<E> {
+    /// The same in all of this effect's events.
+    pub id: EffectId,
+    /// The tick that last emitted it.
+    pub tick: Tick,
+    /// What that tick emitted.
+    pub value: E,
+}
+
+/// A change to what the presentation should show. Every effect is shown once, and later either
+/// confirmed or cancelled, once.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum EffectEvent<E> {
+    /// Show it now.
+    Show(Effect<E>),
+    /// It really happened.
+    Confirm(Effect<E>),
+    /// It was mispredicted. Cancellations come newest first, so they can be undone in turn.
+    Cancel(Effect<E>),
+    /// The world changed in ways that no effect describes, by a join or a repair, or effects went
+    /// unread for too long. Rebuild the view from the world.
+    Rebuild,
+}
+
+impl<E> EffectEvent<E> {
+    pub(crate) fn try_map<T>(self, map: impl FnOnce(E) -> Option<T>) -> Option<EffectEvent<T>> {
+        let map = |Effect { id, tick, value }| Some(Effect { id, tick, value: map(value)? });
+        Some(match self {
+            Self::Show(effect) => EffectEvent::Show(map(effect)?),
+            Self::Confirm(effect) => EffectEvent::Confirm(map(effect)?),
+            Self::Cancel(effect) => EffectEvent::Cancel(map(effect)?),
+            Self::Rebuild => EffectEvent::Rebuild,
+        })
+    }
+}

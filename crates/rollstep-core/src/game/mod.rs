@@ -1,0 +1,142 @@
+//! What a game implements, and what the engine hands it.
+
+mod effect;
+mod observer;
+mod step;
+mod tick_record;
+pub(crate) mod world;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::effect::{Effect, EffectEvent, EffectId};
+pub use self::observer::{Cause, Confirmed, Observer};
+pub use self::step::{Command, Step};
+pub(crate) use self::step::{Emitted, Output, Payload};
+pub use self::tick_record::{Record, StepOutcome};
+use crate::Player;
+
+/// A deterministic simulation: the same state and the same inputs give the same next state, on
+/// every machine.
+///
+/// A plain `Clone + Serialize + Deserialize` struct needs only [`step`](Self::step). A world that
+/// can't be cloned also implements [`Save`].
+///
+/// ```
+/// # use rollstep_core::{Game, Step};
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Race {
+///     positions: [i32; 2],
+/// }
+///
+/// impl Game for Race {
+///     type Input = i8;
+///
+///     fn step(&mut self, step: &mut Step<Self>) {
+///         for (player, input) in step.inputs() {
+///             self.positions[player.index()] += i32::from(*input);
+///         }
+///     }
+/// }
+/// ```
+pub trait Game: Save + Sized {
+    /// What one player does in one tick, in at most 64 bytes. The default means "nothing".
+    type Input: Clone + Default + Serialize + DeserializeOwned;
+
+    /// Advances the world by one tick. It may be called many times for the same tick.
+    fn step(&mut self, step: &mut Step<Self>);
+
+    /// Names the game and its version. Only equal identities play together or open each other's
+    /// files. Default: the type's name, without its module.
+    fn identity(&self) -> String {
+        let path = std::any::type_name::<Self>().split('<').next().unwrap_or_default();
+        path.rsplit("::").next().unwrap_or_default().to_owned()
+    }
+
+    /// The input to assume for a tick that has none of its own. Default: the last one again.
+    /// Clear one-shot buttons here, so that they don't repeat.
+    fn guess_input(&self, player: Player, last: Self::Input) -> Self::Input {
+        let _ = player;
+        last
+    }
+
+    /// Joins two inputs that fall into one tick. Default: the newer one. Keep the older one's
+    /// presses here, so that none is lost.
+    fn merge_inputs(&self, player: Player, older: Self::Input, newer: Self::Input) -> Self::Input {
+        let _ = (player, older);
+        newer
+    }
+
+    /// Lets a server clamp or replace an input before it enters a record. A mesh has nobody to do
+    /// this, so there [`step`](Self::step) must cope with any input.
+    fn validate_input(&self, player: Player, input: Self::Input) -> Self::Input {
+        let _ = player;
+        input
+    }
+
+    /// Hashes a snapshot, the same on every platform. Default: all of it, through serde.
+    fn hash(&self, snapshot: &Self::Snapshot) -> u64 {
+        rollstep_determinism::hash(snapshot)
+    }
+}
+
+/// How a world is saved and restored. Every `Clone + Serialize + Deserialize` type has this
+/// already, through `clone_from`; implement it for a world that is not one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can't be saved and restored",
+    note = "derive `Clone`, `Serialize` and `Deserialize`, or implement `Save` for a world that can't be cloned"
+)]
+pub trait Save {
+    /// Everything that future steps depend on.
+    type Snapshot: Serialize + DeserializeOwned;
+
+    /// Captures the world.
+    fn save(&self) -> Self::Snapshot;
+
+    /// Captures the world into an old snapshot, whose buffers it may reuse.
+    fn save_into(&self, snapshot: &mut Self::Snapshot) {
+        *snapshot = self.save();
+    }
+
+    /// Puts the world back into the captured state.
+    fn load(&mut self, snapshot: &Self::Snapshot);
+
+    /// The world's state, if it is a snapshot as it stands. That spares a copy before each hash.
+    fn as_snapshot(&self) -> Option<&Self::Snapshot> {
+        None
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Serialize + DeserializeOwned> Save for T {
+    type Snapshot = T;
+
+    fn save(&self) -> T {
+        self.clone()
+    }
+
+    fn save_into(&self, snapshot: &mut T) {
+        snapshot.clone_from(self);
+    }
+
+    fn load(&mut self, snapshot: &T) {
+        self.clone_from(snapshot);
+    }
+
+    fn as_snapshot(&self) -> Option<&T> {
+        Some(self)
+    }
+}
+
+/// Opts a game into commands: rare or large actions that must arrive exactly once. Its step reads
+/// them with [`Step::commands`].
+pub trait Commands: Game {
+    /// An action, of at most 1 MiB when serialized.
+    type Command: Serialize + DeserializeOwned;
+}
+
+/// Opts a game into effects: what its step tells the presentation, through [`Step::emit`].
+pub trait Effects: Game {
+    /// Something to show or play.
+    type Effect: Serialize + DeserializeOwned;
+}

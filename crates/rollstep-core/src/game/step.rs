@@ -1,0 +1,195 @@
+//! One tick, as the game's step sees it.
+
+use smallvec::SmallVec;
+
+use super::{Commands, Effects, Game};
+use crate::limits::tidy;
+use crate::record::RawRecord;
+use crate::{CommandId, Outcome, Player, Players, Tick};
+
+/// A serialized effect. Most are small enough to need no allocation.
+pub(crate) type Payload = SmallVec<[u8; 32]>;
+
+pub(crate) struct Emitted {
+    pub(crate) key: Option<u64>,
+    pub(crate) held: bool,
+    pub(crate) payload: Payload,
+}
+
+/// What a step leaves behind besides the new state.
+#[derive(Default)]
+pub(crate) struct Output {
+    pub(crate) effects: Vec<Emitted>,
+    rejections: Vec<(CommandId, String)>,
+    commands_read: bool,
+    /// Why an effect could not be serialized.
+    pub(crate) fault: Option<String>,
+}
+
+impl Output {
+    pub(crate) fn clear(&mut self) {
+        self.effects.clear();
+        self.rejections.clear();
+        self.commands_read = false;
+    }
+
+    /// What the step made of each of `record`'s commands.
+    pub(crate) fn outcomes<'a>(
+        &'a self,
+        record: &'a RawRecord,
+    ) -> impl Iterator<Item = (CommandId, Outcome)> + 'a {
+        record.commands.iter().map(move |command| {
+            let rejection = if command.forged {
+                Some("only the host may send this command")
+            } else if self.commands_read {
+                let rejection = self.rejections.iter().find(|(id, _)| *id == command.id);
+                rejection.map(|(_, reason)| reason.as_str())
+            } else {
+                Some("the game's step did not read its commands")
+            };
+            let rejected = |reason: &str| Outcome::Rejected(record.tick, reason.to_owned());
+            (command.id, rejection.map_or(Outcome::Applied(record.tick), rejected))
+        })
+    }
+}
+
+/// A command, as the step receives it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Command<C> {
+    /// Its name, the same on every machine and in every resimulation.
+    pub id: CommandId,
+    /// Who sent it, or `None` for a command of the host's, which no client can forge.
+    pub player: Option<Player>,
+    /// What was sent. A player's command may hold anything, so check it.
+    pub value: C,
+}
+
+/// Everything that one tick depends on, and the place for what it emits.
+pub struct Step<'a, G: Game> {
+    record: &'a RawRecord,
+    /// By slot. Those of absent players are stale.
+    inputs: &'a [G::Input],
+    resimulated: bool,
+    output: &'a mut Output,
+}
+
+impl<'a, G: Game> Step<'a, G> {
+    /// Runs `record`'s tick on `game`. `inputs` is scratch space.
+    pub(crate) fn run(
+        game: &mut G,
+        record: &RawRecord,
+        resimulated: bool,
+        inputs: &mut Vec<G::Input>,
+        output: &mut Output,
+    ) {
+        inputs.resize_with(record.inputs.len(), Default::default);
+        for player in record.roster.present {
+            inputs[player.index()] = record.input(player).decode();
+        }
+        output.clear();
+        game.step(&mut Step { record, inputs, resimulated, output });
+    }
+
+    /// The tick that this step produces. The first step of a new match is tick 1.
+    pub fn tick(&self) -> Tick {
+        self.record.tick
+    }
+
+    /// Ticks a second.
+    pub fn tick_rate(&self) -> u32 {
+        self.record.roster.tick_rate
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f32 {
+        1.0 / self.tick_rate() as f32
+    }
+
+    /// Who is in the match on this tick.
+    pub fn players(&self) -> Players {
+        self.record.roster.present
+    }
+
+    /// Who enters the match on this tick, or comes back to it. On the first tick, everybody.
+    pub fn joined(&self) -> Players {
+        self.record.joined
+    }
+
+    /// Who is out of the match from this tick on.
+    pub fn left(&self) -> Players {
+        self.record.left()
+    }
+
+    /// The input of each player in the match, in slot order.
+    pub fn inputs(&self) -> impl Iterator<Item = (Player, &'a G::Input)> + use<'a, G> {
+        let inputs = self.inputs;
+        self.players().iter().map(move |player| (player, &inputs[player.index()]))
+    }
+
+    /// One player's input, if they are in the match.
+    pub fn input(&self, player: Player) -> Option<&'a G::Input> {
+        self.players().contains(player).then(|| &self.inputs[player.index()])
+    }
+
+    /// Whether this player's input is a guess. It differs between machines, so the state must not
+    /// depend on it.
+    pub fn is_guessed(&self, player: Player) -> bool {
+        self.record.guessed.contains(player)
+    }
+
+    /// Whether this tick has run here before. The state must not depend on it either.
+    pub fn is_resimulated(&self) -> bool {
+        self.resimulated
+    }
+}
+
+impl<G: Commands> Step<'_, G> {
+    /// This tick's commands, in the order in which everybody runs them. Each counts as applied
+    /// unless it is [rejected](Self::reject).
+    pub fn commands(&mut self) -> Vec<Command<G::Command>> {
+        self.output.commands_read = true;
+        let mut commands = Vec::new();
+        for command in self.record.commands.iter().filter(|command| !command.forged) {
+            let (id, player) = (command.id, command.player);
+            match rollstep_determinism::decode(command.body.bytes()) {
+                Ok(value) => commands.push(Command { id, player, value }),
+                Err(error) => self.reject(id, format!("the command is malformed: {error}")),
+            }
+        }
+        commands
+    }
+
+    /// Tells a command's sender that it was not applied, and why.
+    pub fn reject(&mut self, command: CommandId, reason: impl AsRef<str>) {
+        self.output.rejections.push((command, tidy(reason.as_ref())));
+    }
+}
+
+impl<G: Effects> Step<'_, G> {
+    /// Emits an effect, shown as soon as this tick is predicted. A resimulation that emits an equal
+    /// one on the same tick does not show it again.
+    pub fn emit(&mut self, effect: G::Effect) {
+        self.push_effect(None, false, &effect);
+    }
+
+    /// Emits an effect that stays the same one when a correction changes its value or moves it by
+    /// up to two ticks, as long as it comes with the same `key`.
+    pub fn emit_keyed(&mut self, key: u64, effect: G::Effect) {
+        self.push_effect(Some(key), false, &effect);
+    }
+
+    /// Emits an effect that is held back until this tick is confirmed, and so is never cancelled.
+    pub fn emit_confirmed(&mut self, effect: G::Effect) {
+        self.push_effect(None, true, &effect);
+    }
+
+    fn push_effect(&mut self, key: Option<u64>, held: bool, effect: &G::Effect) {
+        match postcard::to_extend(effect, Payload::new()) {
+            Ok(payload) => self.output.effects.push(Emitted { key, held, payload }),
+            Err(error) => {
+                self.output.fault = Some(format!("an effect can't be serialized: {error}"));
+            }
+        }
+    }
+}

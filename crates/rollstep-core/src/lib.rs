@@ -1,0 +1,46 @@
+//! The Rollstep netcode engine, without IO.
+//!
+//! Games use the `rollstep` crate, which puts this [`Engine`] on a clock and a transport. The engine
+//! itself has no socket, clock, thread or randomness: time and datagrams go in, and datagrams and
+//! events come out through a [`Network`].
+
+mod authority;
+mod commands;
+mod config;
+mod context;
+mod engine;
+mod error;
+mod event;
+pub mod files;
+mod game;
+mod ids;
+mod journal;
+pub mod limits;
+mod link;
+mod pacing;
+mod record;
+mod repair;
+mod roster;
+mod settings;
+mod stats;
+mod timeline;
+mod wire;
+
+/// The bodies of the fuzz targets.
+#[cfg(fuzzing)]
+pub mod hostile {
+    pub use crate::engine::hostile::{lying_guest, lying_host};
+}
+
+pub use config::{Applicant, Config, InputDelay};
+pub use context::Network;
+pub use engine::Engine;
+pub use error::{Error, Refusal};
+pub use event::{Disconnection, Event, LeaveReason, Outcome};
+pub use game::{
+    Cause, Command, Commands, Confirmed, Effect, EffectEvent, EffectId, Effects, Game, Observer,
+    Record, Save, Step, StepOutcome,
+};
+pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick};
+pub use settings::{Mode, Settings, Topology};
+pub use stats::{PeerStats, Stats, Status, Waiting};

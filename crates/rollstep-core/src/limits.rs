@@ -1,0 +1,57 @@
+//! The fixed limits of the engine.
+
+/// Players in a match with a server.
+pub const MAX_PLAYERS: usize = 64;
+/// Players in a mesh.
+pub const MAX_MESH_PLAYERS: usize = 16;
+/// Bytes of one player's serialized input for one tick.
+pub const MAX_INPUT_BYTES: usize = 64;
+/// Bytes of one serialized command.
+pub const MAX_COMMAND_BYTES: usize = 1 << 20;
+/// Commands of one machine whose outcome is still open.
+pub const MAX_QUEUED_COMMANDS: usize = 1024;
+/// Bytes of those commands together.
+pub const MAX_QUEUED_COMMAND_BYTES: usize = 16 << 20;
+/// Bytes of a joiner's ticket.
+pub const MAX_TICKET_BYTES: usize = 4096;
+/// Bytes of a reason or a name. Longer text is cut.
+pub const MAX_TEXT_BYTES: usize = 200;
+/// Events that wait for the game to read them.
+pub const MAX_QUEUED_EVENTS: usize = 4096;
+/// Effect events that wait for the game to read them.
+pub const MAX_QUEUED_EFFECTS: usize = 65_536;
+/// Inputs that may be set between two updates.
+pub const MAX_QUEUED_INPUTS: usize = 4096;
+
+/// The engine's largest datagram, which leaves room for encryption and relaying in 1,200 bytes.
+pub(crate) const MAX_DATAGRAM: usize = 1150;
+/// A larger command travels ahead of the record that names it.
+pub(crate) const MAX_INLINE_COMMAND: usize = 200;
+pub(crate) const COMMANDS_PER_TICK: usize = 4;
+/// Commands that a machine may have on their way at once; also how many outcomes are remembered.
+pub(crate) const COMMANDS_IN_FLIGHT: usize = 128;
+/// What one machine may contribute to one tick.
+pub(crate) const MAX_FRAME: usize = 8 << 10;
+/// One machine's frames that wait for their ticks.
+pub(crate) const MAX_WAITING_FRAME_BYTES: usize = 1 << 20;
+/// One tick's record. It is more than 64 players can fill, and fits into a message.
+pub(crate) const MAX_RECORD: usize = 96 << 10;
+/// Records that are kept for a participant who is behind.
+pub(crate) const MAX_BACKLOG_TICKS: u64 = 1 << 18;
+pub(crate) const MAX_BACKLOG_BYTES: usize = 64 << 20;
+/// Bodies of large commands that a guest holds.
+pub(crate) const MAX_HELD_BODY_BYTES: usize = 256 << 20;
+
+/// Makes text from elsewhere safe to log or show: no control characters, and a bounded length.
+pub(crate) fn tidy(text: &str) -> String {
+    let is_hazard =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut tidied = String::new();
+    for c in text.chars().map(|c| if is_hazard(c) { ' ' } else { c }) {
+        if tidied.len() + c.len_utf8() > MAX_TEXT_BYTES {
+            break;
+        }
+        tidied.push(c);
+    }
+    tidied
+}

@@ -1,0 +1,278 @@
+//! What peers tell each other over the reliable stream, in postcard.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::record::RawRecord;
+use crate::wire::{Ballot, Reader, Run};
+use crate::{CommandId, LeaveReason, Outcome, PeerId, Player, Refusal, Settings, Tick};
+
+/// Peers whose versions differ refuse each other.
+pub(crate) const PROTOCOL_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Message {
+    // These two keep their place and shape in every version, so that a mismatch can be named.
+    Hello {
+        version: u32,
+        application: ByteBuf,
+    },
+    Refused(Refusal),
+
+    /// The next part of the transfer that was announced last, compressed.
+    Piece(ByteBuf),
+    /// Frames or records that were too many or too large for the datagrams.
+    Frames {
+        round: u8,
+        run: OwnedRun,
+    },
+    Records {
+        round: u8,
+        run: OwnedRun,
+    },
+    Goodbye(Goodbye),
+    ToHost(ToHost),
+    ToGuest(ToGuest),
+    Election(Vote),
+    /// Announces a large command's body.
+    Body {
+        round: u8,
+        id: CommandId,
+        player: Option<Player>,
+        parcel: Parcel,
+    },
+    WhoIsHost,
+    HostIs(HostAddress),
+    /// The match has gone on without the receiver since `tick`.
+    Dropped {
+        tick: Tick,
+        host: HostAddress,
+    },
+}
+
+/// Ignored unless the receiver is the host.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ToHost {
+    /// The sender has loaded the state of `tick`, and caught up.
+    Ready {
+        round: u8,
+        tick: Tick,
+    },
+    /// The sender can't go on from the state that it has.
+    Resync,
+    AwaitOutcomes(CommandId),
+    Repair(RepairRequest),
+    Signature {
+        serial: u32,
+        signature: ByteBuf,
+    },
+    Finished {
+        round: u8,
+    },
+}
+
+/// Ignored unless the sender is the receiver's host.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ToGuest {
+    Admitted {
+        attempt: u32,
+        settings: Box<Settings>,
+    },
+    Lobby {
+        present: usize,
+    },
+    /// Announces the state to start from.
+    Welcome {
+        round: u8,
+        record: RawRecord,
+        chain: u64,
+        parcel: Parcel,
+    },
+    Introduce {
+        peer: PeerId,
+        contact: ByteBuf,
+        greeting: Greeting,
+    },
+    Kicked(String),
+    TooSlow,
+    /// Whether the host is cut off from the majority.
+    Stranded(bool),
+    Outcome(CommandId, Outcome),
+    Offer(RepairOffer),
+    /// Announces the delta that repairs the state.
+    Delta {
+        serial: u32,
+        parcel: Parcel,
+    },
+    /// The host gave up waiting for the signature.
+    Lapsed {
+        serial: u32,
+    },
+    Final {
+        round: u8,
+        hash: u64,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Application {
+    /// Counts this peer's applications, so that it knows which one is being answered.
+    pub(crate) attempt: u32,
+    pub(crate) game: String,
+    pub(crate) players: usize,
+    pub(crate) ticket: ByteBuf,
+    pub(crate) settings: Option<Settings>,
+    /// Frames up to here may still be on their way from before it was dropped.
+    pub(crate) last_frame: Tick,
+    /// The last election that it followed, if it was in the match before.
+    pub(crate) followed: Option<Ballot>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Goodbye {
+    /// The last election that the leaver followed, or [`Ballot::last`].
+    pub(crate) followed: Ballot,
+    /// The host takes the match with it.
+    pub(crate) closes_match: bool,
+    pub(crate) note: String,
+}
+
+/// What to do about a peer that the host introduces.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Greeting {
+    Dial,
+    Expect,
+    /// Keep its contact, in case the host is lost.
+    Remember,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HostAddress {
+    pub(crate) ballot: Ballot,
+    pub(crate) contact: ByteBuf,
+}
+
+/// The size and checksum of a transfer.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    pub(crate) length: u64,
+    pub(crate) digest: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct OwnedRun {
+    first: Tick,
+    bytes: ByteBuf,
+}
+
+impl OwnedRun {
+    pub(crate) fn new(run: Run<'_>) -> Self {
+        Self { first: run.first, bytes: ByteBuf::from(run.bytes) }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(crate) fn run(&self) -> Option<Run<'_>> {
+        Run::read(self.first, &mut Reader(&self.bytes))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct RepairRequest {
+    pub(crate) serial: u32,
+    /// The sender can produce its own state of this tick or any later one.
+    pub(crate) oldest: Tick,
+    /// Its hashes since the last one that agreed.
+    pub(crate) hashes: Vec<(Tick, u64)>,
+    /// The last delta did not produce the host's state, so send all of it.
+    pub(crate) whole: bool,
+    /// The game will hear of this desync, so a state near its beginning is worth more than a new one.
+    pub(crate) earliest: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct RepairOffer {
+    pub(crate) serial: u32,
+    /// The first of the request's ticks that differed, with the host's hash.
+    pub(crate) first_bad: Option<(Tick, u64)>,
+    /// The tick that is repaired.
+    pub(crate) record: RawRecord,
+    pub(crate) chain: u64,
+    pub(crate) state: Parcel,
+    /// Otherwise the whole state follows.
+    pub(crate) wants_signature: bool,
+}
+
+/// A machine's say in an election.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Voter {
+    pub(crate) peer: PeerId,
+    pub(crate) players: u8,
+    /// When it joined, if that was so recently that others may not know.
+    pub(crate) newcomer_since: Option<Tick>,
+}
+
+/// An attempt to carry on with exactly these members, under the ballot's proposer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Proposal {
+    pub(crate) ballot: Ballot,
+    pub(crate) members: Vec<Voter>,
+}
+
+/// The members under one host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Electorate {
+    pub(crate) host: PeerId,
+    pub(crate) voters: Vec<Voter>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Promise {
+    pub(crate) installed: Ballot,
+    pub(crate) head: Tick,
+    pub(crate) voters: Vec<Voter>,
+    /// The earlier sets of members that may still count elsewhere.
+    pub(crate) precedents: Vec<Electorate>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Vote {
+    Propose {
+        round: u8,
+        head: Tick,
+        proposal: Proposal,
+    },
+    /// Records that the receiver lacks, ahead of a promise or a commit.
+    Backlog(Ballot, OwnedRun),
+    Promise(Ballot, Promise),
+    Commit {
+        ballot: Ballot,
+        head: Tick,
+        leaving: Vec<(PeerId, LeaveReason)>,
+        precedents: Vec<Electorate>,
+    },
+    /// The sender has followed this ballot's commit.
+    Installed(Ballot),
+    /// The sender has promised this ballot, and only a higher one gets it moving again.
+    Stuck(Ballot),
+}
+
+impl From<ToHost> for Message {
+    fn from(message: ToHost) -> Self {
+        Self::ToHost(message)
+    }
+}
+
+impl From<ToGuest> for Message {
+    fn from(message: ToGuest) -> Self {
+        Self::ToGuest(message)
+    }
+}
+
+impl From<Vote> for Message {
+    fn from(vote: Vote) -> Self {
+        Self::Election(vote)
+    }
+}

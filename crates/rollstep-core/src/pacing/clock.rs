@@ -1,0 +1,79 @@
+//! The input clock: the tick for which local input is being read.
+//!
+//! It does not depend on the mode or the input delay, which only say how far the view lags behind
+//! it. That is why neither can lose or repeat an input when it changes.
+
+use super::needs::Needs;
+use crate::context::{Context, Peer};
+
+/// Speed changes by this share for each tick of error, up to `MAX_STEERING`.
+const GAIN: f64 = 0.03;
+const MAX_STEERING: f64 = 0.05;
+/// Errors beyond these many seconds are fixed by a jump. Being behind hurts sooner.
+const SNAP_BEHIND: f64 = 0.075;
+const SNAP_AHEAD: f64 = 0.25;
+/// The noise in a peer's lead that comes from whole frames, in ticks.
+const LEAD_TOLERANCE: f64 = 1.5;
+
+#[derive(Default)]
+pub(super) struct Clock {
+    /// In ticks. `None` before the start, in a pause, and until the host's has been seen.
+    pub(super) position: Option<f64>,
+}
+
+impl Clock {
+    pub(super) fn halt(&mut self, cx: &mut Context) {
+        self.position = None;
+        cx.peers.iter_mut().for_each(|peer| (peer.lead, peer.clock_sample) = Default::default());
+    }
+
+    pub(super) fn update(&mut self, cx: &mut Context, frame: f64) {
+        let rate = f64::from(cx.settings.tick_rate);
+        // A host that was frozen does not make everybody race through all that it missed.
+        let longest = if cx.is_host() { 1.0 } else { cx.settings.timeout.as_secs_f64() };
+        let elapsed = cx.elapsed.as_secs_f64().min(longest) * rate;
+        let Some(position) =
+            self.position.map(|position| position + elapsed).or_else(|| start(cx, frame))
+        else {
+            return;
+        };
+        for peer in cx.peers.iter_mut() {
+            if let Some(sample) = peer.clock_sample.take() {
+                peer.lead.add(cx.now, sample - position, LEAD_TOLERANCE);
+            }
+        }
+        let adjustment = adjustment(&Needs { cx, frame }, elapsed, rate);
+        cx.peers.iter_mut().for_each(|peer| peer.lead.mean -= adjustment);
+        self.position = Some(position + adjustment);
+    }
+}
+
+fn start(cx: &Context, frame: f64) -> Option<f64> {
+    let needs = Needs { cx, frame };
+    if !cx.is_host() {
+        let host = cx.host_peer().filter(|host| host.link.meter.round_trip.is_known())?;
+        return Some(host.clock_sample? + needs.lead_over(host));
+    }
+    // A countdown, so that everybody's first input is in time.
+    let players = cx.peers.iter().filter(|peer| peer.frames.is_some());
+    let countdown = players.map(|peer| needs.lead_over(peer) + 2.0).fold(0.0, f64::max);
+    Some(cx.head().get() as f64 + 0.5 - countdown.min(cx.settings.max_lead() as f64))
+}
+
+/// How far to move the clock, besides the `elapsed` ticks.
+fn adjustment(needs: &Needs<'_>, elapsed: f64, rate: f64) -> f64 {
+    let doubt = needs.cx.doubt();
+    let is_fresh = |peer: &&Peer| peer.lead.is_known() && peer.silence() < doubt;
+    let error = |peer: &Peer| peer.lead.mean + needs.lead_over(peer);
+    // Only the host's clock is jumped to, so no other peer can push the match along.
+    if let Some(error) = needs.cx.host_peer().filter(is_fresh).map(error)
+        && !(-(SNAP_AHEAD * rate).max(4.0)..=(SNAP_BEHIND * rate).max(3.0)).contains(&error)
+    {
+        return error;
+    }
+    let steering = |peer| (GAIN * error(peer)).clamp(-MAX_STEERING, MAX_STEERING);
+    let partners = needs.partners().filter(is_fresh);
+    let (sum, count) =
+        partners.fold((0.0, 0.0), |(sum, count), peer| (sum + steering(peer), count + 1.0));
+    sum / f64::max(count, 1.0) * elapsed.min(1.0 / GAIN)
+}

@@ -1,0 +1,225 @@
+//! When input is read and when ticks run.
+
+mod clock;
+mod needs;
+mod policy;
+mod stalls;
+
+use std::time::Duration;
+
+use self::clock::Clock;
+use self::needs::Needs;
+use self::policy::Policy;
+pub(crate) use self::stalls::Stalls;
+use crate::context::Context;
+use crate::timeline::Reach;
+use crate::wire::Op;
+use crate::{Event, Mode, Tick};
+
+/// A new delay is eased in by running the view this much slower or faster, or by more if that
+/// would take longer than `LONGEST_EASING` seconds.
+const EASING: f64 = 0.25;
+const LONGEST_EASING: f64 = 0.7;
+/// Easing never slows the view below this many ticks a second.
+const SLOWEST_VIEW: f64 = 13.0;
+/// How many ticks the clock runs on in a stall, so that a short one costs no time.
+const CLOCK_SLACK: f64 = 2.99;
+/// New ticks that an update may run beyond those that its own length accounts for.
+const CATCH_UP: u64 = 8;
+
+pub(crate) struct Pacer {
+    clock: Clock,
+    policy: Policy,
+    /// The usual time between updates, in ticks.
+    frame: f64,
+    /// The mode that was last switched to in full, and the one being switched to.
+    mode: Mode,
+    target_mode: Mode,
+    /// How far the view is behind the clock, in ticks.
+    delay: f64,
+    target_delay: u32,
+    easing: f64,
+    /// The clock stands at its limit, waiting for somebody.
+    is_held: bool,
+    /// The mode that this mesh host last put into a frame.
+    decreed: Option<Mode>,
+    /// What the choices were last made for: the attachment, and whether this machine had a seat.
+    role: Option<(u32, bool)>,
+}
+
+impl Pacer {
+    pub(crate) fn new(mode: Mode) -> Self {
+        let mode = if mode == Mode::Auto { Mode::Lockstep } else { mode };
+        Self {
+            clock: Clock::default(),
+            policy: Policy::default(),
+            frame: 1.0,
+            mode,
+            target_mode: mode,
+            delay: 0.0,
+            target_delay: 0,
+            easing: EASING,
+            is_held: false,
+            decreed: None,
+            role: None,
+        }
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    pub(crate) fn input_delay(&self) -> u32 {
+        self.delay.round() as u32
+    }
+
+    pub(crate) fn clock(&self) -> Option<f64> {
+        self.clock.position
+    }
+
+    /// Advances the clock if it `may_run`, and the easing. `reconsider` has the policy choose afresh.
+    pub(crate) fn update(&mut self, cx: &mut Context, may_run: bool, reconsider: bool) {
+        let elapsed = cx.elapsed.as_secs_f64() * f64::from(cx.settings.tick_rate);
+        self.frame += (elapsed.min(2.0 * self.frame + 1.0) - self.frame) / 16.0;
+        if !may_run {
+            return self.clock.halt(cx);
+        }
+        let was_running = self.clock.position.is_some();
+        self.clock.update(cx, self.frame);
+        if self.clock.position.is_none() {
+            return;
+        }
+        if reconsider || !was_running {
+            self.choose(cx);
+        }
+        let (target, step) = (f64::from(self.target_delay), self.easing * elapsed);
+        self.delay =
+            if was_running { target.clamp(self.delay - step, self.delay + step) } else { target };
+        if self.delay == target && self.mode != self.target_mode {
+            self.mode = self.target_mode;
+            cx.stats.mode_switches += 1;
+            cx.events.push(Event::ModeChanged { mode: self.mode });
+        }
+    }
+
+    /// Stops the clock, which has nothing to do with the ticks that follow.
+    pub(crate) fn restart(&mut self, cx: &mut Context) {
+        self.clock.halt(cx);
+    }
+
+    /// The last tick that this machine may make a frame for.
+    pub(crate) fn frames_due(&self, cx: &Context) -> Tick {
+        let due = self.clock.position.map_or(Tick::new(0), tick_at);
+        if due < cx.frames.end() { due } else { due.min(self.frame_limit(cx)) }
+    }
+
+    /// Whether this machine's frames flow at the tick rate, so that datagrams can go out with them.
+    pub(crate) fn is_on_time(&self, cx: &Context) -> bool {
+        self.clock.position.is_some_and(|clock| cx.frames.end() == tick_at(clock) + 1)
+    }
+
+    /// Keeps the clock from running away while the match waits for somebody. `settled` holds back a
+    /// host whose own simulation can't keep up.
+    pub(crate) fn hold_back(&mut self, cx: &Context, settled: Tick) {
+        let mut limit = self.frame_limit(cx).max(cx.frames.end() - 1);
+        self.is_held = false;
+        if cx.log.head().is_last() {
+            return;
+        } else if cx.is_host() {
+            limit = limit.min(settled + 2 * cx.settings.max_lead());
+        } else if !cx.assembles_records() {
+            return;
+        }
+        let ceiling = limit.get() as f64 + CLOCK_SLACK;
+        self.is_held = self.clock.position.is_some_and(|clock| clock >= ceiling);
+        self.clock.position = self.clock.position.map(|clock| clock.min(ceiling));
+    }
+
+    pub(crate) fn reach(&self, cx: &Context) -> Reach {
+        let head = cx.head();
+        // Without a clock, whatever is confirmed is overdue.
+        let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.delay));
+        let window = if cx.seat().is_some() { self.window(cx) } else { 0 };
+        let horizon =
+            if window > 0 { (head + window).min(cx.frames.end() - 1) } else { Tick::new(0) };
+        let elapsed = cx.settings.ticks(cx.elapsed.min(Duration::from_millis(250)));
+        Reach {
+            due: due.min(cx.roster().last_tick.unwrap_or(due)),
+            horizon,
+            budget: CATCH_UP + 2 * elapsed,
+        }
+    }
+
+    /// How far the screen is from the tick before `present` to `present`.
+    pub(crate) fn blend(&self, present: Tick) -> f32 {
+        let beyond = self.clock.position.map(|clock| clock - self.delay - present.get() as f64);
+        beyond.filter(|beyond| (0.0..1.0).contains(beyond)).unwrap_or(1.0) as f32
+    }
+
+    pub(crate) fn until_next_tick(&self, cx: &Context) -> Duration {
+        // What a held clock waits for may arrive at any moment, but that is no reason to spin.
+        let left = |clock: f64| if self.is_held { 0.25 } else { clock.floor() + 1.0 - clock };
+        let left = self.clock.position.map_or(1.0, left);
+        cx.settings.tick_length().mul_f64(left) + Duration::from_micros(1)
+    }
+
+    fn window(&self, cx: &Context) -> u64 {
+        let predicts = self.mode == Mode::Predict || self.target_mode == Mode::Predict;
+        if predicts { cx.settings.ticks(cx.settings.prediction_window) } else { 0 }
+    }
+
+    fn frame_limit(&self, cx: &Context) -> Tick {
+        let lead = if cx.assembles_records() {
+            self.window(cx) + self.delay.ceil() as u64 + 1
+        } else if cx.is_host() {
+            1
+        } else {
+            cx.settings.max_lead()
+        };
+        cx.head() + lead
+    }
+
+    fn choose(&mut self, cx: &mut Context) {
+        let role = (cx.attachment, cx.seat().is_some());
+        let old_role = self.role.replace(role);
+        if old_role != Some(role) {
+            self.policy.forget_link();
+            self.decreed = None;
+        }
+        self.target_mode = self.choose_mode(cx);
+        if old_role.is_none_or(|(_, was_seated)| was_seated != role.1) {
+            // Taking a seat is not a switch.
+            self.mode = self.target_mode;
+        }
+        let delay = self.policy.delay(&Needs { cx, frame: self.frame }, self.target_mode);
+        if std::mem::replace(&mut self.target_delay, delay) != delay {
+            let rate = f64::from(cx.settings.tick_rate);
+            let change = f64::from(delay) - self.delay;
+            let most = if change > 0.0 { 1.0 - SLOWEST_VIEW / rate } else { 2.0 };
+            self.easing = (change.abs() / (LONGEST_EASING * rate)).min(most).max(EASING);
+        }
+    }
+
+    fn choose_mode(&mut self, cx: &mut Context) -> Mode {
+        let needs = Needs { cx, frame: self.frame };
+        if cx.seat().is_none() {
+            return Mode::Lockstep;
+        }
+        if !cx.settings.is_mesh() {
+            return self.policy.mode(&needs, cx.config.mode.unwrap_or(cx.settings.mode));
+        }
+        let agreed = cx.roster().mode();
+        let wish = cx.config.mode.or((cx.settings.mode == Mode::Auto).then_some(Mode::Auto));
+        if let Some(wish) = wish.filter(|_| cx.is_host()) {
+            let mode = self.policy.mode(&needs, wish);
+            if self.decreed.replace(mode).unwrap_or(agreed) != mode {
+                cx.decrees.push_back(Op::Mode(mode));
+            }
+        }
+        agreed
+    }
+}
+
+fn tick_at(position: f64) -> Tick {
+    Tick::new((position as i64).max(0) as u64)
+}

@@ -1,0 +1,91 @@
+//! Chooses the mode and the input delay, and changes its mind rarely.
+
+use std::time::Duration;
+
+use super::needs::Needs;
+use crate::{InputDelay, Mode};
+
+/// A worse link is answered soon, and a better one only once it has lasted.
+const RISE_AFTER: Duration = Duration::from_millis(500);
+const FALL_AFTER: Duration = Duration::from_secs(4);
+const PREDICT_AFTER: Duration = Duration::from_secs(2);
+/// The band around the threshold in which `Mode::Auto` keeps what it has.
+const AUTO_BAND: f64 = 0.2;
+
+/// Says when a condition has held for long enough.
+#[derive(Default)]
+struct Lasting(Option<Duration>);
+
+impl Lasting {
+    fn check(&mut self, now: Duration, holds: bool, length: Duration) -> bool {
+        self.0 = holds.then(|| self.0.unwrap_or(now));
+        self.0.take_if(|since| now >= *since + length).is_some()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Policy {
+    auto_mode: Option<Mode>,
+    mode_is_wrong: Lasting,
+    link_delay: Option<u32>,
+    delay_is_short: Lasting,
+    delay_is_long: Lasting,
+}
+
+impl Policy {
+    /// Makes the next delay follow the link at once, because the link's role has changed.
+    pub(super) fn forget_link(&mut self) {
+        self.link_delay = None;
+    }
+
+    /// Lockstep or prediction, for somebody who asked for `wish`.
+    pub(super) fn mode(&mut self, needs: &Needs<'_>, wish: Mode) -> Mode {
+        if wish != Mode::Auto {
+            self.auto_mode = None;
+            return wish;
+        }
+        let settings = &needs.cx.settings;
+        let round_trip = needs.partners().map(|peer| needs.round_trip(peer)).fold(0.0, f64::max);
+        let threshold = settings.auto_threshold.as_secs_f64() * f64::from(settings.tick_rate);
+        let best = if round_trip > threshold { Mode::Predict } else { Mode::Lockstep };
+        let mode = self.auto_mode.get_or_insert(best);
+        let is_wrong = best != *mode && (round_trip - threshold).abs() > AUTO_BAND * threshold;
+        let patience = if best == Mode::Predict { PREDICT_AFTER } else { FALL_AFTER };
+        if self.mode_is_wrong.check(needs.cx.now, is_wrong, patience) {
+            *mode = best;
+        }
+        *mode
+    }
+
+    pub(super) fn delay(&mut self, needs: &Needs<'_>, mode: Mode) -> u32 {
+        let cx = needs.cx;
+        let link = self.link_delay(needs);
+        let is_lockstep = mode == Mode::Lockstep;
+        let chosen = match cx.settings.fixed_delay.map_or(cx.config.input_delay, InputDelay::Fixed)
+        {
+            _ if cx.config.players == 0 => 0,
+            InputDelay::ByMode if is_lockstep => link,
+            InputDelay::ByMode => 0,
+            InputDelay::Fixed(ticks) => ticks,
+            InputDelay::Auto { min, .. } if is_lockstep => link.max(min),
+            InputDelay::Auto { min, max } => link.clamp(min, max),
+        };
+        // A mesh slows down to suit a short delay. Nobody waits for those who take the host's records.
+        let delay = if is_lockstep && !cx.assembles_records() { chosen.max(link) } else { chosen };
+        delay.min(cx.settings.max_delay())
+    }
+
+    fn link_delay(&mut self, needs: &Needs<'_>) -> u32 {
+        let (needed, now) = (needs.lockstep_delay() - 0.25, needs.cx.now);
+        let delay = self.link_delay.get_or_insert(needed.ceil() as u32);
+        if self.delay_is_short.check(now, needed > f64::from(*delay), RISE_AFTER) {
+            *delay = needed.ceil() as u32;
+        }
+        // The extra margin keeps a link at the edge from going back and forth.
+        let enough = if needed > 0.0 { (needed + 0.5).ceil() as u32 } else { 0 };
+        if self.delay_is_long.check(now, enough < *delay, FALL_AFTER) {
+            *delay = enough;
+        }
+        *delay
+    }
+}

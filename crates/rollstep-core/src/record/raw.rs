@@ -1,0 +1,213 @@
+//! A tick's record, decoded as far as it can be without the game's types.
+
+use std::sync::Arc;
+
+use rollstep_determinism::hash_bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Roster;
+use crate::limits::MAX_PLAYERS;
+use crate::wire::{Entries, Entry, InputBytes, Op};
+use crate::{CommandId, LeaveReason, Mode, Player, Players, Tick};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Here(Arc<[u8]>),
+    /// The digest of a body that travels apart from the record.
+    Named(u64),
+}
+
+impl Body {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Here(bytes) => bytes,
+            Self::Named(_) => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RawCommand {
+    pub(crate) id: CommandId,
+    pub(crate) player: Option<Player>,
+    pub(crate) body: Body,
+    /// Its sender may not speak for `player`. It uses up its number, and no step sees it.
+    pub(crate) forged: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SlotInput {
+    pub(crate) bytes: InputBytes,
+    /// A digest of all that the player has sent, which shows whose story differs between peers.
+    pub(crate) trail: u32,
+}
+
+/// Serializing it keeps what later records build on, and leaves out what only its own step needs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct RawRecord {
+    pub(crate) tick: Tick,
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) inputs: Vec<SlotInput>,
+    /// The match starts from this tick's state, so everybody joins on the next.
+    is_opening: bool,
+    #[serde(skip)]
+    pub(crate) joined: Players,
+    #[serde(skip)]
+    pub(crate) departures: Vec<(Players, LeaveReason)>,
+    #[serde(skip)]
+    pub(crate) commands: Vec<RawCommand>,
+    #[serde(skip)]
+    pub(crate) guessed: Players,
+}
+
+impl RawRecord {
+    pub(crate) fn opening(tick: Tick, roster: Roster, slots: usize) -> Self {
+        let inputs = vec![SlotInput { bytes: roster.idle_input, trail: 0 }; slots];
+        Self { tick, roster: Arc::new(roster), inputs, is_opening: true, ..Self::default() }
+    }
+
+    /// Whether a record from the network or a file is safe to build on.
+    pub(crate) fn is_sound(&self) -> bool {
+        let roster = &self.roster;
+        let slots = Players::first_slots(self.inputs.len());
+        self.inputs.len() <= MAX_PLAYERS
+            && self.tick.get() < 1 << 47
+            && (10..=240).contains(&roster.tick_rate)
+            && roster.seats.len() <= MAX_PLAYERS + 1
+            && roster.seats.iter().all(|seat| (seat.players - slots).is_empty())
+            && roster.present == roster.active().flat_map(|seat| seat.players).collect()
+    }
+
+    pub(crate) fn input(&self, player: Player) -> &InputBytes {
+        &self.inputs[player.index()].bytes
+    }
+
+    pub(crate) fn left(&self) -> Players {
+        self.departures.iter().fold(Players::NONE, |left, (players, _)| left | *players)
+    }
+
+    pub(crate) fn is_last(&self) -> bool {
+        self.roster.last_tick.is_some_and(|last| self.tick >= last)
+    }
+
+    /// Whether a step would get the same things to act on from both.
+    pub(crate) fn steps_like(&self, other: &Self) -> bool {
+        let same_command = |(a, b): (&RawCommand, &RawCommand)| {
+            (a.id, a.player, a.forged) == (b.id, b.player, b.forged)
+                && a.body.bytes() == b.body.bytes()
+        };
+        self.roster.present == other.roster.present
+            && self.roster.present.iter().all(|player| self.input(player) == other.input(player))
+            && (self.joined, self.left()) == (other.joined, other.left())
+            && self.commands.len() == other.commands.len()
+            && self.commands.iter().zip(&other.commands).all(same_command)
+    }
+
+    /// Becomes the next tick's record. Entries that make no sense are ignored, by everybody alike.
+    pub(crate) fn advance(&mut self, entries: &[u8]) {
+        self.tick = self.tick + 1;
+        let is_first = std::mem::take(&mut self.is_opening);
+        self.joined = if is_first { self.roster.present } else { Players::NONE };
+        self.departures.clear();
+        self.commands.clear();
+        self.guessed = Players::NONE;
+        if !entries.is_empty() {
+            self.apply_entries(entries);
+        }
+    }
+
+    #[inline(never)]
+    fn apply_entries(&mut self, entries: &[u8]) {
+        for (entry, bytes) in Entries(entries) {
+            let author = match entry {
+                Entry::Input(player, change) if self.roster.present.contains(player) => {
+                    change.apply(&mut self.inputs[player.index()].bytes);
+                    Some(player)
+                }
+                Entry::Input(..) => None,
+                Entry::Op(op) => self.apply(op),
+            };
+            if let Some(player) = author {
+                let trail = &mut self.inputs[player.index()].trail;
+                let mixed = hash_bytes(bytes) ^ self.tick.get() ^ u64::from(*trail) << 32;
+                *trail = (mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b1).rotate_right(15) as u32;
+            }
+        }
+    }
+
+    /// Returns the player whose doing the op was, if it was a player's.
+    fn apply(&mut self, op: Op<'_>) -> Option<Player> {
+        let slots = Players::first_slots(self.inputs.len());
+        let roster = Arc::make_mut(&mut self.roster);
+        match op {
+            Op::Command { id, player, body } => {
+                return self.add_command(id, player, Body::Here(body.into()));
+            }
+            Op::LargeCommand { id, player, digest } => {
+                return self.add_command(id, player, Body::Named(digest));
+            }
+            Op::Join { peer, players, first_frame } => {
+                if (players - slots).is_empty()
+                    && roster.join(peer, players, self.tick, first_frame)
+                {
+                    self.joined |= players;
+                    for player in players {
+                        self.inputs[player.index()].bytes = roster.idle_input;
+                    }
+                }
+            }
+            Op::Leave { peer, reason } => {
+                let players = roster.leave(peer, reason, self.tick);
+                // The game never hears of somebody who is gone before their first step.
+                self.departures.push((players - self.joined, reason));
+                self.joined = self.joined - players;
+            }
+            Op::Elected(ballot) => roster.ballot = ballot,
+            Op::Mode(mode) => roster.lockstep = mode == Mode::Lockstep,
+            Op::Pause(paused) => roster.paused = paused,
+            Op::End => roster.last_tick = Some(self.tick),
+        }
+        None
+    }
+
+    /// Only a seat's next command counts, which is what makes each run once and in order.
+    fn add_command(&mut self, id: CommandId, player: Option<Player>, body: Body) -> Option<Player> {
+        let roster = Arc::make_mut(&mut self.roster);
+        let seat = roster.seats.iter_mut().find(|seat| {
+            seat.id == id.seat && seat.vacated.is_none() && seat.next_command == id.number
+        })?;
+        seat.next_command = seat.next_command.wrapping_add(1);
+        let is_host = seat.peer == roster.ballot.proposer;
+        let forged = !player.map_or(is_host, |player| seat.players.contains(player));
+        self.commands.push(RawCommand { id, player, body, forged });
+        seat.players.first()
+    }
+}
+
+impl Clone for RawRecord {
+    fn clone(&self) -> Self {
+        Self {
+            roster: self.roster.clone(),
+            inputs: self.inputs.clone(),
+            departures: self.departures.clone(),
+            commands: self.commands.clone(),
+            ..*self
+        }
+    }
+
+    // Runs several times a tick, so it reuses the buffers.
+    fn clone_from(&mut self, other: &Self) {
+        if !Arc::ptr_eq(&self.roster, &other.roster) {
+            self.roster = other.roster.clone();
+        }
+        self.inputs.clone_from(&other.inputs);
+        self.departures.clear();
+        self.commands.clear();
+        if !(other.departures.is_empty() && other.commands.is_empty()) {
+            self.departures.extend_from_slice(&other.departures);
+            self.commands.extend_from_slice(&other.commands);
+        }
+        (self.tick, self.is_opening) = (other.tick, other.is_opening);
+        (self.joined, self.guessed) = (other.joined, other.guessed);
+    }
+}

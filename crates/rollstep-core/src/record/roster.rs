@@ -1,0 +1,121 @@
+//! Who is in the match, as its records say.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::SeatId;
+use crate::wire::{Ballot, InputBytes};
+use crate::{LeaveReason, Mode, PeerId, Players, Tick};
+
+/// One machine's place in the match.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seat {
+    pub(crate) id: SeatId,
+    pub(crate) peer: PeerId,
+    pub(crate) players: Players,
+    pub(crate) joined: Tick,
+    /// Its players are idle until this tick, which gives the news of its joining time to spread.
+    pub(crate) first_frame: Tick,
+    /// When it timed out. The seat is then only reserved.
+    pub(crate) vacated: Option<Tick>,
+    pub(crate) next_command: u32,
+}
+
+/// One unbroken stay in a seat. A rejoin or a rematch begins another.
+pub(crate) type Tenure = (SeatId, Tick);
+
+impl Seat {
+    pub(crate) fn tenure(&self) -> Tenure {
+        (self.id, self.first_frame)
+    }
+}
+
+/// The part of a record that seldom changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Roster {
+    pub(crate) tick_rate: u32,
+    pub(crate) last_tick: Option<Tick>,
+    pub(crate) idle_input: InputBytes,
+    /// The last election. Its proposer is the host.
+    pub(crate) ballot: Ballot,
+    /// Oldest first.
+    pub(crate) seats: Vec<Seat>,
+    pub(crate) next_seat: SeatId,
+    /// The players of all seats that are not vacated.
+    pub(crate) present: Players,
+    /// Whether a mesh is in lockstep.
+    pub(crate) lockstep: bool,
+    pub(crate) paused: bool,
+}
+
+impl Roster {
+    pub(crate) fn mode(&self) -> Mode {
+        if self.lockstep { Mode::Lockstep } else { Mode::Predict }
+    }
+
+    pub(crate) fn active(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.iter().filter(|seat| seat.vacated.is_none())
+    }
+
+    pub(crate) fn active_seat(&self, peer: PeerId) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.peer == peer && seat.vacated.is_none())
+    }
+
+    pub(crate) fn seat(&self, id: SeatId) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.id == id)
+    }
+
+    pub(crate) fn players_of(&self, peer: PeerId) -> Players {
+        self.active_seat(peer).map_or(Players::NONE, |seat| seat.players)
+    }
+
+    /// Seats `peer`, in its old seat if that is still reserved. Fails if a slot is taken.
+    pub(crate) fn join(
+        &mut self,
+        peer: PeerId,
+        players: Players,
+        joined: Tick,
+        first_frame: Tick,
+    ) -> bool {
+        let is_one_too_many = players.is_empty() && !self.seats.is_empty();
+        if is_one_too_many
+            || !(self.present & players).is_empty()
+            || self.active_seat(peer).is_some()
+        {
+            return false;
+        }
+        let (id, next_command) = match self.seats.iter().find(|seat| seat.peer == peer) {
+            Some(old) => (old.id, old.next_command),
+            None => {
+                let id = self.next_seat;
+                self.next_seat = id.wrapping_add(1);
+                (id, 0)
+            }
+        };
+        self.seats.retain(|seat| seat.peer != peer && (seat.players & players).is_empty());
+        self.seats.push(Seat {
+            id,
+            peer,
+            players,
+            joined,
+            first_frame,
+            vacated: None,
+            next_command,
+        });
+        self.present |= players;
+        true
+    }
+
+    /// Returns the players who left.
+    pub(crate) fn leave(&mut self, peer: PeerId, reason: LeaveReason, tick: Tick) -> Players {
+        let players = self.players_of(peer);
+        self.present = self.present - players;
+        self.seats.retain_mut(|seat| {
+            let leaves = seat.peer == peer && seat.vacated.is_none();
+            if leaves {
+                seat.vacated = Some(tick);
+            }
+            !leaves || reason == LeaveReason::TimedOut
+        });
+        players
+    }
+}

@@ -1,0 +1,120 @@
+//! The end of a match: nobody is done before it holds the host's final state.
+
+use std::time::Duration;
+
+use super::quorum::is_head_backed;
+use crate::context::{Context, Peer};
+use crate::game::world::World;
+use crate::link::message::{ToGuest, ToHost};
+use crate::timeline::Timeline;
+use crate::{Error, Event};
+
+/// How long the last acknowledgement, or a spectator, is waited for.
+const LINGER: Duration = Duration::from_millis(600);
+
+#[derive(Default)]
+pub(crate) struct Ending {
+    attachment: u32,
+    /// When the last tick was first simulated here.
+    reached: Option<Duration>,
+    final_hash: Option<u64>,
+    /// When this participant found that it holds the final state.
+    finished: Option<Duration>,
+    is_done: bool,
+}
+
+impl Ending {
+    pub(crate) fn on_final(&mut self, cx: &mut Context, hash: u64) {
+        self.follow_attachment(cx);
+        (self.final_hash, cx.is_decided) = (Some(hash), true);
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.finished.is_some()
+    }
+
+    pub(crate) fn is_done(&self, cx: &Context) -> bool {
+        self.is_done && cx.is_decided && cx.is_in_match
+    }
+
+    /// Returns true if the final state is wrong and needs a repair.
+    pub(crate) fn update(
+        &mut self,
+        cx: &mut Context,
+        world: &dyn World,
+        timeline: &Timeline,
+        may_decide: bool,
+    ) -> bool {
+        self.follow_attachment(cx);
+        let is_host_lost = cx.has_lost_host();
+        if !cx.is_in_match || !timeline.is_loaded() || !timeline.settled.record.is_last() {
+            let has_all =
+                timeline.is_loaded() && cx.log.head().is_last() && !timeline.settled.lacks_body();
+            if cx.is_decided && is_host_lost && !has_all {
+                cx.fail(Error::HostLost);
+            }
+            return false;
+        }
+        let (tick, hash) = (timeline.settled.tick(), timeline.settled.hash(world));
+        let reached = *self.reached.get_or_insert(cx.now);
+        let is_overdue = cx.now > reached + 2 * cx.settings.timeout;
+        if cx.is_host() && may_decide && !cx.is_frozen {
+            self.decide(cx, hash, is_overdue);
+        }
+        if self.finished.is_none() && self.final_hash == Some(hash) {
+            self.finished = Some(cx.now);
+            cx.events.push(Event::Ended { tick, hash });
+            cx.tell_host(ToHost::Finished { round: cx.round });
+        }
+        let Some(finished) = self.finished else {
+            if cx.is_decided && is_host_lost {
+                cx.fail(Error::HostLost);
+            }
+            return self.final_hash.is_some();
+        };
+        let has_lingered = cx.now > finished + LINGER;
+        let is_served = |peer: &Peer| {
+            let has_all = peer.follower.is_none_or(|follower| follower.has_finished);
+            let is_waited_for = if peer.frames.is_some() { !is_overdue } else { !has_lingered };
+            has_all || !is_waited_for || cx.is_gone(peer.id)
+        };
+        let is_heard = has_lingered
+            || is_host_lost
+            || cx.host_peer().is_none_or(|host| host.link.stream.unacked() == 0);
+        self.is_done |= is_heard && cx.peers.iter().all(is_served);
+        false
+    }
+
+    /// A mesh's last tick stands once its members have confirmed it. Before that, an election that
+    /// this host does not hear of could still replace it.
+    fn decide(&mut self, cx: &mut Context, hash: u64, is_overdue: bool) {
+        let has_confirmed =
+            |peer: &Peer| peer.frames.is_none() || peer.head == cx.head() || cx.is_gone(peer.id);
+        if cx.is_decided
+            || !cx.settings.is_mesh()
+            || (is_overdue || cx.peers.iter().all(has_confirmed)) && is_head_backed(cx)
+        {
+            // Outcomes go out first, which takes an update after the decision.
+            if !std::mem::replace(&mut cx.is_decided, true) {
+                return;
+            }
+            self.final_hash = Some(hash);
+            for peer in cx.peers.iter_mut() {
+                if peer.link.uploads.has_announced()
+                    && let Some(follower) =
+                        peer.follower.as_mut().filter(|follower| !follower.was_sent_final)
+                {
+                    follower.was_sent_final = true;
+                    peer.link.send(ToGuest::Final { round: cx.round, hash });
+                }
+            }
+        }
+    }
+
+    fn follow_attachment(&mut self, cx: &Context) {
+        if std::mem::replace(&mut self.attachment, cx.attachment) != cx.attachment && !cx.is_decided
+        {
+            *self = Self { attachment: cx.attachment, ..Self::default() };
+        }
+    }
+}

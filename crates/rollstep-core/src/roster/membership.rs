@@ -1,0 +1,404 @@
+//! A participant's own side of joining: applying, loading, catching up, and getting back in.
+
+use std::time::Duration;
+
+use super::contacts::Contacts;
+use super::election::Trouble;
+use super::liveness::STRANGERS_STAY;
+use crate::context::{Context, Network};
+use crate::game::world::World;
+
+use crate::link::message::{
+    Application, Greeting, HostAddress, Message, PROTOCOL_VERSION, Parcel, ToHost,
+};
+use crate::link::{Cargo, Download};
+use crate::record::RawRecord;
+use crate::timeline::Timeline;
+use crate::wire::Ballot;
+use crate::{Disconnection, Error, Event, LeaveReason, PeerId, Settings, Status, Tick};
+
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
+/// How much the host may send ahead, so that a large state arrives at full speed.
+const HOST_WINDOW: usize = 8 << 20;
+/// A joiner waits this long for its connections to the other players, and then does without.
+const MEETING: Duration = Duration::from_secs(2);
+
+/// Somebody who is this far behind must gain ground in every such period.
+const CATCH_UP_PERIOD: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    /// Has to apply, once it is connected to the host.
+    #[default]
+    Outside,
+    Applied,
+    Lobby {
+        present: usize,
+    },
+    Loading,
+    CatchingUp {
+        tick: Tick,
+        since: Duration,
+    },
+    In,
+}
+
+#[derive(Default)]
+pub(crate) struct Membership {
+    phase: Phase,
+    attempt: u32,
+    began: Option<Duration>,
+    was_admitted: bool,
+    /// The record and hash chain of the state that is on its way.
+    arriving: Option<(RawRecord, u64)>,
+    pub(crate) contacts: Contacts,
+    /// The attachment under which the host said that it is cut off from the majority.
+    stranded: Option<u32>,
+    /// Another host, named by a former member. It is turned to only if no majority is left here.
+    rival: Option<HostAddress>,
+    cut_off: Option<(Duration, Option<Disconnection>)>,
+    /// When the backlog was last measured, and what it was.
+    backlog: (Duration, u64),
+}
+
+impl Membership {
+    pub(crate) fn for_host() -> Self {
+        Self { phase: Phase::In, was_admitted: true, ..Self::default() }
+    }
+
+    pub(crate) fn on_connected(&mut self, cx: &mut Context, peer: PeerId, is_dialled: bool) {
+        if cx.ballot.is_none() && is_dialled {
+            cx.ballot = Some(Ballot { number: 0, proposer: peer });
+        } else if cx.host() == Some(peer) {
+            self.drop_out(cx);
+        }
+        if self.contacts.has(peer) || cx.host() == Some(peer) {
+            cx.peers.get_mut(peer).into_iter().for_each(|peer| peer.forget_at = None);
+        }
+    }
+
+    /// Whether the host's messages are about this participant's current stay.
+    pub(crate) fn is_admitted(&self) -> bool {
+        !matches!(self.phase, Phase::Outside | Phase::Applied)
+    }
+
+    pub(crate) fn on_admitted(&mut self, cx: &mut Context, attempt: u32, settings: Settings) {
+        if self.phase != Phase::Applied || attempt != self.attempt {
+            return;
+        }
+        if settings.check().is_err() {
+            return cx.fail(Error::Protocol("its settings are out of range"));
+        }
+        if let Err(error) = cx.config.check(Some(&settings)) {
+            return cx.fail(error);
+        }
+        cx.settings = settings;
+        (self.phase, self.was_admitted) = (Phase::Lobby { present: 0 }, true);
+        self.contacts.forget_introductions();
+    }
+
+    pub(crate) fn on_lobby(&mut self, count: usize) {
+        if let Phase::Lobby { present } = &mut self.phase {
+            *present = count;
+        }
+    }
+
+    pub(crate) fn on_stranded(&mut self, cx: &Context, is_stranded: bool) {
+        self.stranded = is_stranded.then_some(cx.attachment);
+    }
+
+    pub(crate) fn on_welcome(
+        &mut self,
+        cx: &mut Context,
+        round: u8,
+        record: RawRecord,
+        chain: u64,
+        parcel: Parcel,
+    ) {
+        if !record.is_sound() || record.inputs.len() != cx.settings.players {
+            return cx.fail(Error::Protocol("its record is malformed"));
+        }
+        if parcel.length > cx.config.max_state_bytes as u64 {
+            return cx.fail(Error::StateTooLarge {
+                size: parcel.length,
+                limit: cx.config.max_state_bytes,
+            });
+        }
+        cx.enter(round, record.clone());
+        if let Some(host) = cx.host().and_then(|host| cx.peers.get_mut(host)) {
+            host.link.download = Some(Download::new(Cargo::State, parcel));
+        }
+        (self.phase, self.arriving) = (Phase::Loading, Some((record, chain)));
+    }
+
+    pub(crate) fn on_state(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        timeline: &mut Timeline,
+        bytes: Vec<u8>,
+    ) {
+        let Some((record, chain)) = self.arriving.take().filter(|_| self.phase == Phase::Loading)
+        else {
+            return;
+        };
+        let state = world.decode(&bytes);
+        // The bytes go before the world grows, which keeps the peak at two copies.
+        drop(bytes);
+        match state {
+            Ok(state) => {
+                self.phase = Phase::CatchingUp { tick: record.tick, since: cx.now };
+                self.backlog = (cx.now, u64::MAX);
+                timeline.load(cx, world, record, Some(state), chain);
+            }
+            Err(error) => cx.fail(error),
+        }
+    }
+
+    pub(crate) fn on_dropped(
+        &mut self,
+        cx: &mut Context,
+        from: PeerId,
+        tick: Tick,
+        host: HostAddress,
+    ) {
+        if cx.host() == Some(from) {
+            if self.is_admitted() {
+                self.drop_out(cx);
+            }
+        } else if cx.seat().is_some_and(|seat| tick > seat.joined)
+            && cx.roster().active_seat(from).is_some()
+        {
+            // One peer's word is not enough: see `update`.
+            cx.peers.get_mut(from).into_iter().for_each(|peer| peer.denounced = Some(host.clone()));
+        } else if cx.roster().seats.iter().any(|seat| seat.peer == from) {
+            self.rival = Some(host);
+        }
+    }
+
+    /// Follows a pointer to another host, if the old one says so or is lost.
+    pub(crate) fn on_host_is(
+        &mut self,
+        cx: &mut Context,
+        net: &mut dyn Network,
+        from: PeerId,
+        host: HostAddress,
+    ) {
+        let is_searching = cx.seat().is_none() && cx.has_lost_host() && self.contacts.has(from);
+        let is_news = cx.ballot.is_some_and(|old| {
+            old.proposer != host.ballot.proposer && (host.ballot > old || !self.is_admitted())
+        });
+        if is_news && cx.host() == Some(from) && cx.seat().is_some() {
+            // The new host may count on this member's vote, so it stays until it is told otherwise.
+            if let Some(old_host) = cx.peers.get_mut(from) {
+                old_host.expel(LeaveReason::TimedOut);
+                old_host.denounced = Some(host);
+            }
+        } else if is_news
+            && (cx.host() == Some(from) || is_searching)
+            && host.ballot.proposer != cx.me
+        {
+            // It is asked again if the one that it names does not answer.
+            let contact = net.contact(from).unwrap_or_default();
+            self.contacts.on_introduction(cx, net, from, contact, Greeting::Remember);
+            self.turn_to(cx, net, &host);
+        } else if is_news && cx.seat().is_some() && self.contacts.has(from) {
+            self.rival = Some(host);
+        } else if is_searching && cx.host() == Some(host.ballot.proposer) {
+            // The host may have moved.
+            net.dial(&host.contact);
+            self.contacts.on_introduction(
+                cx,
+                net,
+                host.ballot.proposer,
+                host.contact.into_vec(),
+                Greeting::Remember,
+            );
+        } else if self.phase == Phase::Applied
+            && cx.host() == Some(from)
+            && host.ballot.proposer == from
+        {
+            // It was not the host yet when the application reached it.
+            self.phase = Phase::Outside;
+        }
+    }
+
+    pub(crate) fn update(
+        &mut self,
+        cx: &mut Context,
+        world: &dyn World,
+        net: &mut dyn Network,
+        timeline: &Timeline,
+        trouble: Option<Trouble>,
+    ) {
+        if trouble == Some(Trouble::NoMajority)
+            && let Some(host) = cx
+                .peers
+                .iter()
+                .filter_map(|peer| peer.denounced.clone())
+                .chain(self.rival.clone().filter(|rival| Some(rival.ballot) > cx.ballot))
+                .max_by_key(|host| host.ballot)
+            && host.ballot.proposer != cx.me
+        {
+            self.turn_to(cx, net, &host);
+        }
+        match self.phase {
+            Phase::Outside => self.apply(cx, world),
+            Phase::Applied if !self.was_admitted => {
+                cx.host().into_iter().for_each(|host| self.contacts.keep_calling(cx, net, host));
+            }
+            // A state from a host that is gone will never arrive.
+            Phase::Loading if cx.host_peer().is_some_and(|host| host.link.download.is_none()) => {
+                self.resync(cx)
+            }
+            Phase::CatchingUp { tick, since } => self.report_ready(cx, timeline, tick, since),
+            _ => {}
+        }
+        if cx.is_in_match && timeline.is_loaded() && !cx.is_host() {
+            self.watch_backlog(cx, timeline);
+        }
+        if cx.settings.is_mesh() {
+            // Those who went on without this member may all have left before they could say so.
+            let has_waited =
+                self.cut_off.is_some_and(|(since, _)| cx.now > since + cx.settings.grace / 2);
+            self.contacts.update(cx, net, has_waited && trouble == Some(Trouble::NoMajority));
+        }
+        self.watch_deadline(cx, trouble);
+    }
+
+    /// Where this participant stands, unless it is simply in the match.
+    pub(crate) fn status(&self, cx: &Context, timeline: &Timeline) -> Option<Status> {
+        let download = cx.host_peer().and_then(|host| host.link.download.as_ref());
+        let (received, total) = download
+            .map_or((0, 0), |download| (download.bytes.len() as u64, download.parcel.length));
+        Some(match self.phase {
+            _ if matches!(self.cut_off, Some((_, Some(_)))) => Status::Reconnecting,
+            Phase::Outside | Phase::Applied | Phase::Lobby { present: 0 } => Status::Connecting,
+            Phase::Lobby { present } => Status::Lobby { present, needed: cx.settings.start_with },
+            Phase::Loading => Status::Loading { received, total },
+            Phase::In
+                if cx.seat().is_some() || cx.config.players == 0 || cx.log.head().is_last() =>
+            {
+                return None;
+            }
+            Phase::CatchingUp { .. } | Phase::In => {
+                Status::CatchingUp { behind: cx.head().since(timeline.settled.tick()) }
+            }
+        })
+    }
+
+    fn apply(&mut self, cx: &mut Context, world: &dyn World) {
+        let Some(host) = cx.host().and_then(|host| cx.peers.get_mut(host)) else { return };
+        self.attempt += 1;
+        let mut application = Vec::new();
+        let form = Application {
+            attempt: self.attempt,
+            game: world.identity(),
+            players: cx.config.players,
+            ticket: cx.config.ticket.clone().into(),
+            settings: cx.config.expected_settings.clone(),
+            last_frame: cx.frames.end() - 1,
+            followed: cx.followed,
+        };
+        crate::wire::append(&form, &mut application);
+        host.forget_at = None;
+        host.link.stream.set_window(HOST_WINDOW);
+        host.link
+            .send(Message::Hello { version: PROTOCOL_VERSION, application: application.into() });
+        self.phase = Phase::Applied;
+    }
+
+    fn drop_out(&mut self, cx: &mut Context) {
+        (cx.is_in_match, cx.is_frozen, cx.is_decided) = (false, false, false);
+        cx.attachment += 1;
+        (self.phase, self.arriving, self.rival) = (Phase::Outside, None, None);
+        // Having found the match again, it gets a whole grace period for getting in.
+        self.cut_off = self.cut_off.map(|(_, reason)| (cx.now, reason));
+        for peer in cx.peers.iter_mut() {
+            (peer.frames, peer.denounced) = (None, None);
+            // What was held against it belongs to the match that this participant has fallen out of.
+            if peer.resigned.is_none() && !peer.is_closed && self.contacts.has(peer.id) {
+                (peer.expelled, peer.forget_at) = (None, None);
+            }
+        }
+    }
+
+    fn turn_to(&mut self, cx: &mut Context, net: &mut dyn Network, host: &HostAddress) {
+        for peer in cx.peers.iter_mut().filter(|peer| peer.follower.is_some()) {
+            peer.link.send(Message::HostIs(host.clone()));
+        }
+        net.dial(&host.contact);
+        cx.ballot = Some(host.ballot);
+        self.drop_out(cx);
+    }
+
+    fn resync(&mut self, cx: &mut Context) {
+        if self.arriving.take().is_some() || self.phase == Phase::In {
+            cx.tell_host(ToHost::Resync);
+        }
+    }
+
+    fn report_ready(&mut self, cx: &mut Context, timeline: &Timeline, tick: Tick, since: Duration) {
+        let has_met_all = self.contacts.has_met_all(cx) || cx.now > since + MEETING;
+        if has_met_all && backlog(cx, timeline) <= u64::from(cx.settings.max_delay()) {
+            cx.tell_host(ToHost::Ready { round: cx.round, tick });
+            self.phase = Phase::In;
+        }
+    }
+
+    /// A player who can't catch up skips ahead with a fresh state. Anybody else is told.
+    fn watch_backlog(&mut self, cx: &mut Context, timeline: &Timeline) {
+        let (measured_at, before) = self.backlog;
+        if cx.now < measured_at + CATCH_UP_PERIOD {
+            return;
+        }
+        let behind = backlog(cx, timeline);
+        let is_healthy =
+            cx.host_peer().is_some_and(|host| host.silence() < cx.doubt()) && !cx.is_frozen;
+        let is_far = behind > 2 * u64::from(cx.settings.max_delay()) && is_healthy;
+        let is_receiving = cx.host_peer().is_some_and(|host| host.link.download.is_some());
+        self.backlog = (cx.now, if is_far && !is_receiving { behind } else { u64::MAX });
+        if is_far && behind >= before {
+            if cx.seat().is_some() { self.resync(cx) } else { cx.fail(Error::TooSlow) }
+        }
+    }
+
+    fn watch_deadline(&mut self, cx: &mut Context, trouble: Option<Trouble>) {
+        if !self.was_admitted {
+            let waited = cx.now - *self.began.get_or_insert(cx.now);
+            // A host that answers may be waiting to vacate this peer's old seat.
+            let extension =
+                if self.phase == Phase::Applied { STRANGERS_STAY } else { Duration::ZERO };
+            if waited >= cx.config.patience.unwrap_or(DEFAULT_PATIENCE).saturating_add(extension) {
+                cx.fail(Error::NoAnswer { waited });
+            }
+            return;
+        }
+        let is_host_stranded = self.stranded == Some(cx.attachment) && !cx.has_lost_host();
+        let reason = match trouble {
+            _ if cx.is_decided => return self.cut_off = None,
+            _ if !self.is_admitted() => Some(Disconnection::Dropped),
+            Some(Trouble::NoMajority) => Some(Disconnection::NoMajority),
+            _ if is_host_stranded => Some(Disconnection::NoMajority),
+            Some(Trouble::Electing) => None,
+            None if cx.has_lost_host() => Some(Disconnection::HostSilent),
+            None => return self.cut_off = None,
+        };
+        let (since, told) = self.cut_off.get_or_insert((cx.now, None));
+        if let Some(reason) = reason.filter(|_| *told != reason) {
+            *told = Some(reason);
+            cx.events.push(Event::Reconnecting { reason });
+        }
+        // An election may have to wait out a second peer's time-out.
+        let least = if reason.is_none() { 3 * cx.settings.timeout } else { Duration::ZERO };
+        if cx.now >= *since + cx.settings.grace.max(least) {
+            let is_outnumbered = trouble.is_some() || is_host_stranded;
+            cx.fail(if is_outnumbered { Error::NoMajority } else { Error::HostLost });
+        }
+    }
+}
+
+/// How many ticks the host has confirmed that have not run here.
+fn backlog(cx: &Context, timeline: &Timeline) -> u64 {
+    cx.host_peer().map_or(0, |host| host.head.max(cx.head()).since(timeline.settled.tick()))
+}

@@ -1,0 +1,259 @@
+//! What the host decides for the whole match.
+
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::SeatId;
+use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS};
+use crate::{Error, Tick};
+
+/// Who confirms a tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Topology {
+    /// Players send their inputs to each other. A tick is confirmed once all of them are here.
+    Mesh,
+    /// Players send their inputs to the host. A tick is confirmed once the host seals it.
+    Server,
+}
+
+/// How far past the last confirmed tick a participant simulates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Only confirmed ticks run. Nothing is ever corrected, and input is delayed instead.
+    Lockstep,
+    /// Missing input is guessed, and a wrong guess is rolled back.
+    Predict,
+    /// Lockstep on a short link and prediction on a long one: see [`Settings::auto_threshold`].
+    Auto,
+}
+
+/// The rules of a match. The host sets them, and everybody who joins receives them. Their serialized
+/// form belongs to the protocol and changes with it, so don't store it.
+///
+/// ```
+/// # use rollstep_core::{Mode, Settings};
+/// let duel = Settings::mesh(2).mode(Mode::Predict);
+/// let raid = Settings::server(40).start_with(5).tick_rate(30);
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use]
+pub struct Settings {
+    pub(crate) topology: Topology,
+    pub(crate) players: usize,
+    pub(crate) start_with: usize,
+    pub(crate) tick_rate: u32,
+    pub(crate) mode: Mode,
+    pub(crate) auto_threshold: Duration,
+    pub(crate) prediction_window: Duration,
+    pub(crate) fixed_delay: Option<u32>,
+    pub(crate) wait_for_all: bool,
+    pub(crate) hash_interval: u32,
+    pub(crate) keep_states: u32,
+    pub(crate) repair_budget: u32,
+    pub(crate) timeout: Duration,
+    pub(crate) grace: Duration,
+    pub(crate) spectators: usize,
+    pub(crate) spectator_delay: Duration,
+    pub(crate) first_tick: Tick,
+    pub(crate) last_tick: Option<Tick>,
+    /// A saved world may hold the command ids of seats below this.
+    pub(crate) first_seat: SeatId,
+}
+
+impl Settings {
+    /// A peer-to-peer match with this many player slots, at most 16.
+    pub fn mesh(players: usize) -> Self {
+        Self {
+            topology: Topology::Mesh,
+            players,
+            start_with: players,
+            tick_rate: 60,
+            mode: Mode::Predict,
+            auto_threshold: Duration::from_millis(60),
+            prediction_window: Duration::from_millis(750),
+            fixed_delay: None,
+            wait_for_all: false,
+            hash_interval: 1,
+            keep_states: 0,
+            repair_budget: 32_000,
+            timeout: Duration::from_secs(5),
+            grace: Duration::from_secs(30),
+            spectators: 32,
+            spectator_delay: Duration::ZERO,
+            first_tick: Tick::new(0),
+            last_tick: None,
+            first_seat: 0,
+        }
+    }
+
+    /// A match with an authoritative host and this many player slots, at most 64.
+    pub fn server(players: usize) -> Self {
+        Self { topology: Topology::Server, ..Self::mesh(players) }
+    }
+
+    /// Starts once this many players are in, and leaves the other slots open. Default: all.
+    pub fn start_with(self, players: usize) -> Self {
+        Self { start_with: players, ..self }
+    }
+
+    /// Ticks a second, from 10 to 240. Default: 60.
+    pub fn tick_rate(self, hertz: u32) -> Self {
+        Self { tick_rate: hertz, ..self }
+    }
+
+    /// Everybody's mode in a mesh; with a server, the mode of those who choose none.
+    /// Default: [`Mode::Predict`].
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// The round trip above which [`Mode::Auto`] predicts. Default: 60 ms.
+    pub fn auto_threshold(self, round_trip: Duration) -> Self {
+        Self { auto_threshold: round_trip, ..self }
+    }
+
+    /// How far prediction may run past the last confirmed tick, up to 2 s. The default of 750 ms
+    /// covers a round trip of 500 ms.
+    pub fn prediction_window(self, window: Duration) -> Self {
+        Self { prediction_window: window, ..self }
+    }
+
+    /// Gives every player this input delay, whatever they ask for. At most one second's ticks.
+    pub fn fixed_delay(self, ticks: u32) -> Self {
+        Self { fixed_delay: Some(ticks), ..self }
+    }
+
+    /// Makes a server wait for every player's input instead of sealing ticks on its own clock.
+    pub fn wait_for_all(self, wait: bool) -> Self {
+        Self { wait_for_all: wait, ..self }
+    }
+
+    /// Hashes only every so many ticks, for worlds that are slow to hash. Default: 1.
+    pub fn hash_interval(self, ticks: u32) -> Self {
+        Self { hash_interval: ticks, ..self }
+    }
+
+    /// Keeps the states of this many confirmed ticks, so that a desync is described at the very
+    /// tick on which it began. It must cover a round trip. Default: 0.
+    pub fn keep_states(self, ticks: u32) -> Self {
+        Self { keep_states: ticks, ..self }
+    }
+
+    /// The bytes a second that the host spends on repairing one participant, averaged over time.
+    /// Default: 32,000.
+    pub fn repair_budget(self, bytes_per_second: u32) -> Self {
+        Self { repair_budget: bytes_per_second, ..self }
+    }
+
+    /// How long a participant may be silent before it is dropped. Default: 5 s.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// How long after the time-out a dropped player's slot is kept, and the player tries to come
+    /// back. Default: 30 s.
+    pub fn grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// How many spectators may watch at once, up to 1,024. Default: 32.
+    pub fn spectators(self, spectators: usize) -> Self {
+        Self { spectators, ..self }
+    }
+
+    /// How long the host holds the match back from spectators, up to 10 minutes. Default: 0.
+    pub fn spectator_delay(self, delay: Duration) -> Self {
+        Self { spectator_delay: delay, ..self }
+    }
+
+    /// The tick of the state that the match starts from, when it continues a saved one.
+    pub fn first_tick(self, tick: Tick) -> Self {
+        Self { first_tick: tick, ..self }
+    }
+
+    /// Ends the match for everybody after this tick.
+    pub fn last_tick(self, tick: Tick) -> Self {
+        Self { last_tick: Some(tick), ..self }
+    }
+
+    /// Checks every setting against its limits. Hosting does this too.
+    pub fn check(&self) -> Result<(), Error> {
+        let most_players = if self.is_mesh() { MAX_MESH_PLAYERS } else { MAX_PLAYERS };
+        let millis = Duration::from_millis;
+        within("players", self.players, 1..=most_players)?;
+        within("start_with", self.start_with, 0..=self.players)?;
+        within("tick_rate", self.tick_rate, 10..=240)?;
+        within("auto_threshold", self.auto_threshold, millis(0)..=millis(2_000))?;
+        within("prediction_window", self.prediction_window, millis(0)..=millis(2_000))?;
+        within("fixed_delay", self.fixed_delay.unwrap_or(0), 0..=self.max_delay())?;
+        within("hash_interval", self.hash_interval, 1..=36_000)?;
+        within("keep_states", self.keep_states, 0..=1_024)?;
+        within("repair_budget", self.repair_budget, 1_000..=u32::MAX)?;
+        within("timeout", self.timeout, millis(500)..=millis(600_000))?;
+        within("grace", self.grace, millis(0)..=millis(3_600_000))?;
+        within("spectators", self.spectators, 0..=1_024)?;
+        within("spectator_delay", self.spectator_delay, millis(0)..=millis(600_000))?;
+        within("first_tick", self.first_tick.get(), 0..=1 << 44)?;
+        let last_tick = self.last_tick.map_or(u64::MAX, Tick::get);
+        within("last_tick", last_tick, self.first_tick.get() + 1..=u64::MAX)
+    }
+
+    /// The first setting that differs, with its value here and in `other`.
+    pub(crate) fn first_difference(&self, other: &Self) -> Option<(&'static str, String, String)> {
+        macro_rules! compare {
+            ($($name:ident),*) => {
+                let Self { $($name,)* first_seat: _ } = self;
+                $(if *$name != other.$name {
+                    return Some((stringify!($name), format!("{:?}", $name), format!("{:?}", other.$name)));
+                })*
+            };
+        }
+        compare! {
+            topology, players, start_with, tick_rate, mode, auto_threshold, prediction_window,
+            fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget, timeout, grace,
+            spectators, spectator_delay, first_tick, last_tick
+        }
+        None
+    }
+
+    pub(crate) fn is_mesh(&self) -> bool {
+        self.topology == Topology::Mesh
+    }
+
+    pub(crate) fn max_delay(&self) -> u32 {
+        self.tick_rate
+    }
+
+    pub(crate) fn tick_length(&self) -> Duration {
+        Duration::new(0, 1_000_000_000 / self.tick_rate)
+    }
+
+    /// Whole ticks in `duration`, rounded up.
+    pub(crate) fn ticks(&self, duration: Duration) -> u64 {
+        let rate = u64::from(self.tick_rate);
+        duration.as_secs() * rate + (u64::from(duration.subsec_millis()) * rate).div_ceil(1000)
+    }
+
+    /// How far past its last confirmed tick an honest participant ever schedules input.
+    pub(crate) fn max_lead(&self) -> u64 {
+        self.ticks(self.prediction_window) + u64::from(self.max_delay()) + 1
+    }
+}
+
+pub(crate) fn within<T: PartialOrd + Debug>(
+    name: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), Error> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let problem =
+        format!("is {value:?}, but must be from {:?} to {:?}", range.start(), range.end());
+    Err(Error::Setting { name, problem })
+}

@@ -1,0 +1,328 @@
+//! Runs the game: confirmed ticks, predicted ticks on top of them, and rollback.
+//!
+//! A state is saved only when a predicted step is about to overwrite it, so lockstep saves nothing.
+
+mod effects;
+mod hashes;
+mod misses;
+mod settled;
+mod verdicts;
+
+use std::collections::VecDeque;
+
+pub(crate) use self::effects::EffectLedger;
+use self::misses::Misses;
+pub(crate) use self::settled::{Kept, Settled};
+use crate::context::Context;
+use crate::game::world::{Moment, Saved, World};
+use crate::game::{Cause, Output};
+use crate::record::RawRecord;
+use crate::{Error, Event, Players, Tick};
+
+/// A repair that reaches further back catches up over several updates.
+const LONGEST_RESIMULATION: u64 = 1024;
+
+/// What is known of ticks that are not confirmed yet.
+pub(crate) trait Foresight {
+    /// Whether there is news of `tick` for a prediction that had to guess for `guessed`.
+    fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool;
+
+    /// Turns `record` into the best prediction of the next tick.
+    fn predict(&self, cx: &Context, world: &dyn World, settled: &RawRecord, record: &mut RawRecord);
+}
+
+/// How far one update may go.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// The tick that is due on screen.
+    pub(crate) due: Tick,
+    /// The last tick that may be predicted.
+    pub(crate) horizon: Tick,
+    /// The most new ticks to run.
+    pub(crate) budget: u64,
+}
+
+#[derive(Default)]
+struct Prediction {
+    record: RawRecord,
+    /// `None` for the newest, which is the live world, and for those that were not worth saving.
+    state: Option<Saved>,
+    output: Output,
+}
+
+/// The host's state of a tick that has been simulated here already.
+pub(crate) struct Correction {
+    pub(crate) kept: Kept,
+    pub(crate) chain: u64,
+    /// The last tick that is known to have been right.
+    pub(crate) agreed: Tick,
+}
+
+#[derive(Default)]
+pub(crate) struct Timeline {
+    /// Whether the world follows from the log. It does not while a state is on its way.
+    is_loaded: bool,
+    /// No tick has run since the state was loaded.
+    pub(crate) is_fresh: bool,
+    pub(crate) settled: Settled,
+    pub(crate) effects: EffectLedger,
+    predictions: VecDeque<Box<Prediction>>,
+    #[expect(clippy::vec_box, reason = "they move between the two lists on every tick")]
+    spare: Vec<Box<Prediction>>,
+    correction: Option<Correction>,
+    misses: Misses,
+    /// The furthest tick that has ever run.
+    furthest: Tick,
+}
+
+impl Timeline {
+    pub(crate) fn is_loaded(&self) -> bool {
+        self.is_loaded
+    }
+
+    /// The tick that the live world is at.
+    pub(crate) fn present(&self) -> Tick {
+        self.settled.tick() + self.predictions.len() as u64
+    }
+
+    /// Starts from `state`, or from the live world for `None`.
+    pub(crate) fn load(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        record: RawRecord,
+        state: Option<Saved>,
+        chain: u64,
+    ) {
+        self.unload();
+        state.iter().for_each(|state| world.load(state));
+        let tick = record.tick;
+        self.truncate(0);
+        self.settled = Settled::default();
+        self.settled.restart(cx, record, state, chain);
+        (self.is_loaded, self.furthest, self.settled.announced) = (true, tick, tick);
+        self.is_fresh = true;
+        self.effects.rebuild();
+        cx.events.push(Event::Reset { tick });
+        world.observe(Moment::AfterReset(tick));
+    }
+
+    /// Leaves the world as it is until the next [`load`](Self::load).
+    pub(crate) fn unload(&mut self) {
+        (self.is_loaded, self.correction) = (false, None);
+        self.effects.abandon();
+    }
+
+    /// Has the next [`advance`](Self::advance) go back to the host's state.
+    pub(crate) fn correct(&mut self, correction: Correction) {
+        self.correction = Some(correction);
+    }
+
+    /// Puts the past right, then runs new ticks. Returns how many of those ran.
+    pub(crate) fn advance(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        foresight: &impl Foresight,
+        reach: Reach,
+    ) -> u64 {
+        let shown = self.present();
+        if let Some(cause) = self.rewind(cx, world, foresight) {
+            for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
+                self.step(cx, world, foresight, shown);
+            }
+            world.observe(Moment::AfterCorrection(cause));
+        }
+        // Catching up must not pile predictions on a tick that is confirmed but can't run yet.
+        let horizon =
+            reach.horizon.min(self.settled.tick() + cx.settings.max_lead() + reach.budget);
+        let mut steps = 0;
+        while steps < reach.budget
+            && self.present() < reach.due
+            && self.step(cx, world, foresight, horizon)
+        {
+            steps += 1;
+            self.misses.on_new_tick();
+            world.observe(Moment::AfterTick(self.present()));
+        }
+        self.effects.publish(self.settled.announced, self.present());
+        if self.settled.record.is_last() {
+            self.effects.abandon();
+        }
+        steps
+    }
+
+    /// This participant's own state of `tick`, worked out from an earlier one. The world ends up as it was.
+    pub(crate) fn replay(
+        cx: &Context,
+        world: &mut dyn World,
+        from: &Kept,
+        tick: Tick,
+    ) -> Option<Kept> {
+        if from.record.tick == tick {
+            return Some(from.clone());
+        }
+        let live = world.save();
+        world.load(&from.state);
+        let (mut record, mut output) = (from.record.clone(), Output::default());
+        while record.tick < tick
+            && let Some(entries) = cx.log.feed().get(record.tick + 1)
+        {
+            record.advance(entries);
+            cx.log.bodies.fill(&mut record);
+            world.step(&record, true, &mut output);
+        }
+        let state = world.save();
+        world.load(&live);
+        (record.tick == tick).then_some(Kept { record, state })
+    }
+
+    /// Goes back to the last state that is still right, if the live one is not.
+    fn rewind(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        foresight: &impl Foresight,
+    ) -> Option<Cause> {
+        if let Some(Correction { kept, chain, agreed }) = self.correction.take() {
+            world.observe(Moment::BeforeCorrection);
+            world.load(&kept.state);
+            self.effects.roll_back_to(self.settled.announced);
+            self.effects.rebuild();
+            self.truncate(0);
+            self.settled.verdicts.forget_after(agreed);
+            self.settled.restart(cx, kept.record, Some(kept.state), chain);
+            return Some(Cause::Repair);
+        }
+        let right =
+            self.settle_predictions(cx, world).or_else(|| self.recheck(cx, world, foresight))?;
+        let last_saved = self.predictions.range(..right).rposition(|right| right.state.is_some());
+        let right = last_saved.map_or(0, |index| index + 1);
+        let depth = (self.predictions.len() - right) as u64;
+        cx.stats.rollbacks += 1;
+        cx.stats.resimulated_ticks += depth;
+        cx.stats.deepest_rollback = cx.stats.deepest_rollback.max(depth);
+        world.observe(Moment::BeforeCorrection);
+        self.truncate(right);
+        let state = self.predictions.back().map_or(&self.settled.state, |last| &last.state);
+        world.load(
+            state.as_ref().expect("the settled state is saved before a prediction builds on it"),
+        );
+        self.effects.roll_back_to(self.present().max(self.settled.announced));
+        Some(Cause::Rollback)
+    }
+
+    /// Confirms the predictions that came true. Returns `Some(0)` if the next one must run again.
+    fn settle_predictions(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<usize> {
+        while let Some(oldest) = self.predictions.front() {
+            if self.settled.record.is_last() {
+                return Some(0);
+            }
+            if !self.settled.peek(&cx.log) {
+                break;
+            }
+            if !oldest.record.steps_like(&self.settled.upcoming) {
+                self.misses.on_misprediction();
+                return Some(0);
+            }
+            if oldest.state.is_none() && self.predictions.len() > 1 {
+                return Some(0);
+            }
+            let mut right = self.predictions.pop_front()?;
+            self.settled.advance(cx, world, right.state.take(), &right.output);
+            self.spare.push(right);
+        }
+        None
+    }
+
+    /// Holds the open predictions against what has become known. Returns how many are right, unless all are.
+    fn recheck(
+        &mut self,
+        cx: &Context,
+        world: &dyn World,
+        foresight: &impl Foresight,
+    ) -> Option<usize> {
+        for index in 0..self.predictions.len() {
+            let old = &self.predictions[index].record;
+            if !foresight.has_news(cx, old.tick, old.guessed) {
+                continue;
+            }
+            let new = self.predict_after(index, cx, world, foresight);
+            let old = &mut self.predictions[index].record;
+            let is_right = old.steps_like(&new.record);
+            old.guessed = new.record.guessed;
+            self.spare.push(new);
+            if !is_right {
+                self.misses.on_misprediction();
+                return Some(index);
+            }
+        }
+        None
+    }
+
+    /// Runs one tick: a confirmed one if possible, otherwise a predicted one up to `horizon`.
+    fn step(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        foresight: &impl Foresight,
+        horizon: Tick,
+    ) -> bool {
+        let tick = self.present() + 1;
+        let is_confirmed = self.predictions.is_empty() && self.settled.peek(&cx.log);
+        let is_over = self.settled.record.roster.last_tick.is_some_and(|last| tick > last);
+        if is_over || !is_confirmed && tick > horizon {
+            return false;
+        }
+        let mut next = if is_confirmed {
+            self.spare.pop().unwrap_or_default()
+        } else {
+            if self.misses.is_worth_saving(self.predictions.len()) {
+                let live = self
+                    .predictions
+                    .back_mut()
+                    .map_or(&mut self.settled.state, |last| &mut last.state);
+                live.get_or_insert_with(|| world.save());
+            }
+            self.predict_after(self.predictions.len(), cx, world, foresight)
+        };
+        let record = if is_confirmed { &self.settled.upcoming } else { &next.record };
+        world.step(record, tick <= self.furthest, &mut next.output);
+        self.furthest = self.furthest.max(tick);
+        if let Some(fault) = next.output.fault.take() {
+            cx.fail(Error::Encoding(fault));
+        }
+        if tick > self.settled.announced {
+            self.effects.add(tick, &mut next.output.effects);
+        }
+        if is_confirmed {
+            self.settled.advance(cx, world, None, &next.output);
+            self.spare.push(next);
+        } else {
+            self.predictions.push_back(next);
+        }
+        true
+    }
+
+    /// The prediction that follows the first `count` of them. It has not been run.
+    fn predict_after(
+        &mut self,
+        count: usize,
+        cx: &Context,
+        world: &dyn World,
+        foresight: &impl Foresight,
+    ) -> Box<Prediction> {
+        let mut next = self.spare.pop().unwrap_or_default();
+        let before = count.checked_sub(1).map(|index| &self.predictions[index].record);
+        next.record.clone_from(before.unwrap_or(&self.settled.record));
+        foresight.predict(cx, world, &self.settled.record, &mut next.record);
+        next
+    }
+
+    fn truncate(&mut self, count: usize) {
+        for mut dropped in self.predictions.drain(count..) {
+            dropped.state = None;
+            self.spare.push(dropped);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The last confirmed tick that has been simulated, and what is remembered of those before it.
+
+use std::collections::VecDeque;
+
+use super::hashes::Hashes;
+use super::verdicts::Verdicts;
+use crate::context::Context;
+use crate::game::Output;
+use crate::game::world::{Moment, Saved, World};
+use crate::record::{Body, Log, RawRecord};
+use crate::{Error, Event, Tick};
+
+/// A confirmed state, with the record that later records build on.
+#[derive(Clone)]
+pub(crate) struct Kept {
+    pub(crate) record: RawRecord,
+    pub(crate) state: Saved,
+}
+
+#[derive(Default)]
+pub(crate) struct Settled {
+    pub(crate) record: RawRecord,
+    /// `None` while the live world is this state and nobody has needed a copy.
+    pub(super) state: Option<Saved>,
+    /// The next record, once [`peek`](Self::peek) has found it.
+    pub(super) upcoming: RawRecord,
+    /// The game has heard about ticks up to here, which a repair may run again.
+    pub(super) announced: Tick,
+    /// The states of the last few ticks, if the settings ask for them. Oldest first.
+    pub(crate) recent: VecDeque<Kept>,
+    pub(crate) hashes: Hashes,
+    pub(crate) verdicts: Verdicts,
+}
+
+impl Settled {
+    pub(crate) fn tick(&self) -> Tick {
+        self.record.tick
+    }
+
+    pub(super) fn restart(
+        &mut self,
+        cx: &Context,
+        record: RawRecord,
+        state: Option<Saved>,
+        chain: u64,
+    ) {
+        self.upcoming.clone_from(&record);
+        (self.record, self.state) = (record, state);
+        self.recent.clear();
+        self.hashes.restart(chain, (cx.history() + 64) / u64::from(cx.settings.hash_interval) + 2);
+    }
+
+    /// Whether the next tick is confirmed and its whole record is here.
+    pub(super) fn peek(&mut self, log: &Log) -> bool {
+        if self.upcoming.tick == self.record.tick {
+            let Some(entries) = log.feed().get(self.record.tick + 1) else { return false };
+            self.upcoming.advance(entries);
+        }
+        log.bodies.fill(&mut self.upcoming)
+    }
+
+    /// Whether the next tick waits for the body of a large command.
+    pub(crate) fn lacks_body(&self) -> bool {
+        self.upcoming.commands.iter().any(|command| !matches!(command.body, Body::Here(_)))
+    }
+
+    /// A handle on this state, which stays valid as the match goes on.
+    pub(crate) fn saved(&mut self, save: impl FnOnce() -> Saved) -> &Saved {
+        self.state.get_or_insert_with(save)
+    }
+
+    pub(crate) fn keep(&mut self, world: &mut dyn World) -> Kept {
+        Kept { state: self.saved(|| world.save()).clone(), record: self.record.clone() }
+    }
+
+    pub(crate) fn encode(&self, world: &dyn World) -> Result<Vec<u8>, Error> {
+        world.encode(self.state.as_ref())
+    }
+
+    pub(crate) fn hash(&self, world: &dyn World) -> u64 {
+        self.hashes
+            .get(self.tick())
+            .map_or_else(|| world.hash(self.state.as_ref()), |hashed| hashed.hash)
+    }
+
+    /// Moves on to the upcoming tick, whose step left `state` and `output`.
+    pub(super) fn advance(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        state: Option<Saved>,
+        output: &Output,
+    ) {
+        if self.upcoming.tick > self.announced {
+            self.announced = self.upcoming.tick;
+            self.announce(cx);
+        }
+        self.record.clone_from(&self.upcoming);
+        self.state = state;
+        let hash = self.hash_if_due(cx, world);
+        if cx.settings.keep_states > 0 {
+            if self.recent.len() >= cx.settings.keep_states as usize {
+                self.recent.pop_front();
+            }
+            let kept = self.keep(world);
+            self.recent.push_back(kept);
+        }
+        for (id, outcome) in output.outcomes(&self.record) {
+            self.verdicts.insert(id, outcome);
+        }
+        if !self.record.joined.is_empty() {
+            self.verdicts.forget_departed(&self.record.roster);
+        }
+        world.observe(Moment::Confirmed(&self.record, hash));
+    }
+
+    fn hash_if_due(&mut self, cx: &Context, world: &mut dyn World) -> Option<u64> {
+        let interval = u64::from(cx.settings.hash_interval);
+        if interval > 1 && !self.tick().get().is_multiple_of(interval) && !self.record.is_last() {
+            return None;
+        }
+        if !world.is_own_snapshot() {
+            self.saved(|| world.save());
+        }
+        let hash = world.hash(self.state.as_ref());
+        self.hashes.push(self.record.tick, hash);
+        Some(hash)
+    }
+
+    fn announce(&self, cx: &mut Context) {
+        let (record, tick) = (&self.upcoming, self.upcoming.tick);
+        for &(players, reason) in &record.departures {
+            players.iter().for_each(|player| cx.events.push(Event::Left { player, tick, reason }));
+        }
+        record.joined.iter().for_each(|player| cx.events.push(Event::Joined { player, tick }));
+        match (self.record.roster.paused, record.roster.paused) {
+            (false, true) => cx.events.push(Event::Paused { tick }),
+            (true, false) => cx.events.push(Event::Resumed { tick }),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The datagram that goes to each peer on every tick.
+
+use super::bytes::{Reader, put_signed, put_varint};
+use super::run::Run;
+use crate::Tick;
+
+const TIMING: u8 = 1 << 0;
+const PROGRESS: u8 = 1 << 1;
+const CLOCK: u8 = 1 << 2;
+const ACK: u8 = 1 << 3;
+const HASH: u8 = 1 << 4;
+const FRAMES: u8 = 1 << 5;
+/// From the host: records follow. From anybody else: it asks for them.
+const RECORDS: u8 = 1 << 6;
+const ODD_ROUND: u8 = 1 << 7;
+
+/// The first byte of a datagram that holds a stream segment alone.
+pub(crate) const SEGMENT_ONLY: u8 = 0;
+/// The first byte of a datagram that holds a goodbye from a peer that won't wait for an ack.
+pub(crate) const FAREWELL: u8 = PROGRESS;
+
+/// Stamps are milliseconds modulo this. The value itself stands for "no echo".
+pub(crate) const STAMP_RANGE: u16 = 0xfff;
+const CLOCK_STEPS_PER_TICK: f64 = 8.0;
+/// Ticks stay far from overflowing, and exact as floats.
+const MAX_TICK: u64 = 1 << 48;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Timing {
+    pub(crate) sequence: u8,
+    pub(crate) stamp: u16,
+    /// The peer's newest stamp plus the time that it was held here.
+    pub(crate) echo: Option<u16>,
+}
+
+/// Where the sender is in the match.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress<'a> {
+    /// Tells a match from its rematch.
+    pub(crate) odd_round: bool,
+    /// The sender's last confirmed tick.
+    pub(crate) head: Tick,
+    /// Its input clock, in ticks, while that runs.
+    pub(crate) clock: Option<f64>,
+    /// The first of the receiver's frames that it lacks.
+    pub(crate) frames_needed: Tick,
+    /// The host's newest hashed tick, and the low bits of its chain of hashes.
+    pub(crate) hash: Option<(Tick, u16)>,
+    pub(crate) frames: Option<Run<'a>>,
+    pub(crate) records: Option<Run<'a>>,
+    pub(crate) wants_records: bool,
+}
+
+pub(crate) enum Datagram<'a> {
+    Status { timing: Timing, progress: Option<Progress<'a>>, segment: &'a [u8] },
+    Segment(&'a [u8]),
+    Farewell(&'a [u8]),
+}
+
+impl<'a> Datagram<'a> {
+    /// Writes a status datagram. A stream segment may be appended to it.
+    pub(crate) fn write_status(timing: Timing, progress: Option<&Progress<'_>>, out: &mut Vec<u8>) {
+        out.clear();
+        let stamps = u32::from(timing.stamp) | u32::from(timing.echo.unwrap_or(STAMP_RANGE)) << 12;
+        out.push(TIMING);
+        out.extend((stamps << 8 | u32::from(timing.sequence)).to_le_bytes());
+        if let Some(progress) = progress {
+            out[0] |= progress.write(out);
+        }
+    }
+
+    pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
+        let mut reader = Reader(bytes);
+        let flags = match reader.byte()? {
+            SEGMENT_ONLY => return Some(Self::Segment(reader.0)),
+            FAREWELL => return Some(Self::Farewell(reader.0)),
+            flags if flags & TIMING == 0 => return None,
+            flags => flags,
+        };
+        let packed = u32::from_le_bytes(reader.array()?);
+        let timing = Timing {
+            sequence: packed as u8,
+            stamp: (packed >> 8) as u16 & STAMP_RANGE,
+            echo: Some((packed >> 20) as u16).filter(|&echo| echo != STAMP_RANGE),
+        };
+        let progress = optional(flags & PROGRESS, || Progress::read(flags, &mut reader))?;
+        Some(Self::Status { timing, progress, segment: reader.0 })
+    }
+}
+
+impl<'a> Progress<'a> {
+    /// Returns the flags that describe what was written.
+    fn write(&self, out: &mut Vec<u8>) -> u8 {
+        let offset = |tick: Tick| tick.get().wrapping_sub(self.head.get()) as i64;
+        let mut flags = if self.odd_round { PROGRESS | ODD_ROUND } else { PROGRESS };
+        put_varint(out, self.head.get());
+        if let Some(clock) = self.clock {
+            flags |= CLOCK;
+            put_signed(out, ((clock - self.head.get() as f64) * CLOCK_STEPS_PER_TICK) as i64);
+        }
+        if self.frames_needed != self.head + 1 {
+            flags |= ACK;
+            put_signed(out, offset(self.frames_needed));
+        }
+        if let Some((tick, chain)) = self.hash {
+            flags |= HASH;
+            put_signed(out, offset(tick));
+            out.extend(chain.to_le_bytes());
+        }
+        if let Some(run) = self.frames {
+            flags |= FRAMES;
+            put_signed(out, offset(run.first));
+            out.extend_from_slice(run.bytes);
+        }
+        if let Some(run) = self.records {
+            flags |= RECORDS;
+            put_varint(out, (self.head + 2).since(run.first));
+            out.extend_from_slice(run.bytes);
+        } else if self.wants_records {
+            flags |= RECORDS;
+            out.push(0);
+        }
+        flags
+    }
+
+    fn read(flags: u8, reader: &mut Reader<'a>) -> Option<Self> {
+        let head = reader.varint().filter(|&head| head < MAX_TICK)?;
+        let tick = |reader: &mut Reader<'_>| {
+            head.checked_add_signed(reader.signed()?).filter(|&tick| tick < MAX_TICK).map(Tick::new)
+        };
+        let clock = optional(flags & CLOCK, || reader.signed())?;
+        let frames_needed = optional(flags & ACK, || tick(reader))?;
+        let hash =
+            optional(flags & HASH, || Some((tick(reader)?, u16::from_le_bytes(reader.array()?))))?;
+        let frames = optional(flags & FRAMES, || Run::read(tick(reader)?, reader))?;
+        let back = optional(flags & RECORDS, || reader.varint())?;
+        let records = match back {
+            None | Some(0) => None,
+            Some(back) => Some(Run::read(Tick::new((head + 2).checked_sub(back)?), reader)?),
+        };
+        Some(Self {
+            odd_round: flags & ODD_ROUND != 0,
+            head: Tick::new(head),
+            clock: clock.map(|steps| head as f64 + (steps as f64 + 0.5) / CLOCK_STEPS_PER_TICK),
+            frames_needed: frames_needed.unwrap_or(Tick::new(head + 1)),
+            hash,
+            frames,
+            records,
+            wants_records: back == Some(0),
+        })
+    }
+}
+
+/// Reads a field if its flag is set. The outer `None` means that it was malformed.
+fn optional<T>(flag: u8, read: impl FnOnce() -> Option<T>) -> Option<Option<T>> {
+    if flag == 0 { Some(None) } else { read().map(Some) }
+}

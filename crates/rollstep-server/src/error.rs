@@ -1,0 +1,31 @@
+use std::io;
+
+/// Why a server did not start, or a match was not opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value in the [`Config`](crate::Config) is out of range.
+    #[error("{0}")]
+    Config(String),
+    /// The match's name takes this many bytes, which is too many.
+    #[error("a match's name may take {max} bytes, and this one takes {0}", max = crate::plan::MAX_NAME_BYTES)]
+    NameTooLong(usize),
+    /// A match of this name is open already.
+    #[error("a match named {0:?} is open already")]
+    NameTaken(String),
+    /// The server holds this many matches, and has no room for another.
+    #[error("the server is full: it holds {0} matches")]
+    Full(usize),
+    /// The server opens no more matches.
+    #[error("the server is shutting down")]
+    ShuttingDown,
+    /// The match's settings are wrong.
+    #[error(transparent)]
+    Session(#[from] rollstep::Error),
+    /// The match's replay can't be created.
+    #[error("cannot record the match: {0}")]
+    Replay(#[from] rollstep::files::FileError),
+    /// The system refused a socket or a thread.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

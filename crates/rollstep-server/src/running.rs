@@ -1,0 +1,229 @@
+//! One open match, from its lobby to its goodbye.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use rollstep::{Event, Game, Session, Status};
+
+use crate::directory::Entry;
+use crate::hub::Hub;
+use crate::plan::UpdateHook;
+use crate::{Ending, SharedPort, Update};
+
+/// A lobby that has heard nothing for this long is updated only every `DOZE`, or for a datagram.
+const QUIET: Duration = Duration::from_secs(1);
+const DOZE: Duration = Duration::from_millis(250);
+/// How often the counters are read.
+const CENSUS_INTERVAL: Duration = Duration::from_millis(250);
+const SLOW_WARNING_INTERVAL: Duration = Duration::from_secs(10);
+/// One update may have been long through no fault of its match, as when the machine was suspended.
+const LARGEST_OVERRUN: Duration = Duration::from_secs(1);
+
+pub(crate) enum Next {
+    At(Instant),
+    Over(Ending),
+}
+
+/// A match, whatever its game.
+pub(crate) trait Run: Send {
+    fn run(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next;
+}
+
+pub(crate) struct Running<G: Game> {
+    session: Session<G, SharedPort>,
+    world: G,
+    on_update: Option<UpdateHook<G>>,
+    events: Vec<Event>,
+    opened: Instant,
+    last_heard: Instant,
+    last_peopled: Instant,
+    next_census: Instant,
+    next_warning: Instant,
+    /// By how much its updates have overrun their ticks, less what quick ones have made up.
+    overrun: Duration,
+    counted_stats: rollstep::Stats,
+    counted_drops: Vec<u64>,
+    /// Set when the last tick is agreed.
+    result: Option<Ending>,
+    /// Set when the goodbye begins.
+    closing: Option<Ending>,
+}
+
+impl<G: Game> Running<G> {
+    pub(crate) fn new(
+        session: Session<G, SharedPort>,
+        world: G,
+        on_update: Option<UpdateHook<G>>,
+    ) -> Self {
+        let now = Instant::now();
+        Self {
+            counted_drops: session.drops().map(|(_, count)| count).collect(),
+            session,
+            world,
+            on_update,
+            events: Vec::new(),
+            opened: now,
+            last_heard: now,
+            last_peopled: now,
+            next_census: now,
+            next_warning: now,
+            overrun: Duration::ZERO,
+            counted_stats: rollstep::Stats::default(),
+            result: None,
+            closing: None,
+        }
+    }
+
+    fn advance(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next {
+        let now = Instant::now();
+        let lateness = now.saturating_duration_since(due);
+        if let Some((ending, note)) = entry.order.lock().take() {
+            self.close_with(ending, &note);
+        }
+        if self.session.transport_mut().collect() {
+            self.last_heard = now;
+        }
+        let tick = self.session.tick();
+        let updated = self.session.update_at(now - self.opened, &mut self.world, ());
+        self.tell_events(lateness);
+
+        let (status, took) = (self.session.status(), now.elapsed());
+        if self.session.tick() != tick {
+            hub.meters.tick_time.record(took);
+            hub.meters.tick_lateness.record(lateness);
+        }
+        let is_over = updated.is_err() || matches!(status, Status::Ended | Status::Closed);
+        if is_over || now >= self.next_census {
+            self.next_census = now + CENSUS_INTERVAL;
+            self.take_census(hub, entry);
+        }
+        if is_over {
+            let result = self.result.take().or(self.closing.take());
+            return Next::Over(
+                result.or(updated.err().map(Ending::Failed)).unwrap_or(Ending::Closed),
+            );
+        }
+
+        let is_lobby = matches!(status, Status::Lobby { .. });
+        if is_lobby || !self.session.players().is_empty() {
+            self.last_peopled = now;
+        }
+        self.charge(hub, now, took);
+        if self.overrun > hub.config.slow_limit {
+            self.close(Ending::TooSlow);
+        } else if now - self.last_peopled > hub.config.empty_limit {
+            self.close(Ending::Deserted);
+        } else if is_lobby && hub.gate.is_shut() {
+            self.close(Ending::ShutDown);
+        }
+        let may_doze = is_lobby && self.closing.is_none() && now - self.last_heard > QUIET;
+        if may_doze && entry.mailbox.doze() {
+            return Next::At(now + DOZE);
+        }
+        // A slow match queues behind those that fell due while it ran.
+        Next::At((now + self.session.until_next_tick()).max(now + took))
+    }
+
+    fn tell_events(&mut self, lateness: Duration) {
+        self.events.clear();
+        self.events.extend(self.session.events());
+        for event in &self.events {
+            log(event);
+            match *event {
+                Event::Ended { tick, hash, .. } => {
+                    self.result = Some(Ending::Played { tick, hash })
+                }
+                Event::Reset { .. } => self.result = None,
+                _ => {}
+            }
+        }
+        if let Some(hook) = &mut self.on_update {
+            let (session, world) = (&mut self.session, &mut self.world);
+            hook(Update { session, world, events: &self.events, lateness });
+        }
+    }
+
+    fn charge(&mut self, hub: &Hub, now: Instant, took: Duration) {
+        let tick_length = Duration::from_secs(1) / self.session.tick_rate();
+        self.overrun = (self.overrun + took.min(LARGEST_OVERRUN)).saturating_sub(tick_length);
+        if took > tick_length {
+            hub.meters.slow_ticks.increment(1);
+            if now >= self.next_warning {
+                self.next_warning = now + SLOW_WARNING_INTERVAL;
+                tracing::warn!(?took, ?tick_length, "the match is slow");
+            }
+        }
+    }
+
+    fn take_census(&mut self, hub: &Hub, entry: &Entry) {
+        let (meters, peers) = (&hub.meters, self.session.peers().count());
+        match self.session.status() {
+            Status::Lobby { present, .. } => {
+                entry.headcount.set(meters, present, present.max(peers))
+            }
+            _ => entry.headcount.set(meters, self.session.players().len(), peers),
+        }
+        let stats = self.session.stats();
+        let old = std::mem::replace(&mut self.counted_stats, stats);
+        meters.late_inputs.increment(stats.late_inputs - old.late_inputs);
+        meters.repairs.increment(stats.repairs_sent - old.repairs_sent);
+        meters.violations.increment(stats.refused - old.refused);
+        let counters = meters.session_drops.iter().zip(&mut self.counted_drops);
+        for ((_, count), (counter, old)) in self.session.drops().zip(counters) {
+            if count > *old {
+                counter.increment(count - std::mem::replace(old, count));
+            }
+        }
+    }
+
+    fn close(&mut self, ending: Ending) {
+        let note = format!("it {ending}");
+        self.close_with(ending, &note);
+    }
+
+    fn close_with(&mut self, ending: Ending, note: &str) {
+        if self.closing.is_none() {
+            self.session.close(note);
+            self.closing = Some(ending);
+        }
+    }
+}
+
+impl<G: Game<Input: Send, Snapshot: Send> + Send> Run for Running<G> {
+    fn run(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next {
+        let payload = match catch_unwind(AssertUnwindSafe(|| self.advance(hub, entry, due))) {
+            Ok(next) => return next,
+            Err(payload) => payload,
+        };
+        if let Some(first @ Ending::Panicked(_)) = self.closing.take() {
+            return Next::Over(first);
+        }
+        // A session that says goodbye runs no more ticks, so it can go on until it is heard.
+        let ending = Ending::from_panic(&*payload);
+        (self.on_update, self.result) = (None, None);
+        match catch_unwind(AssertUnwindSafe(|| self.close(ending.clone()))) {
+            Ok(()) => Next::At(Instant::now()),
+            Err(_) => Next::Over(ending),
+        }
+    }
+}
+
+fn log(event: &Event) {
+    let of = |player: rollstep::Player| tracing::info_span!("player", index = player.index());
+    match event {
+        Event::Joined { player, tick, .. } => {
+            of(*player).in_scope(|| tracing::info!(tick = tick.get(), "joined"));
+        }
+        Event::Left { player, tick, reason, .. } => {
+            of(*player).in_scope(|| tracing::info!(tick = tick.get(), ?reason, "left"));
+        }
+        Event::Interrupted { players, .. } => {
+            players.iter().for_each(|player| of(player).in_scope(|| tracing::info!("went quiet")));
+        }
+        Event::Recovered { players, .. } => {
+            players.iter().for_each(|player| of(player).in_scope(|| tracing::info!("is back")));
+        }
+        Event::RecordingStopped { reason, .. } => tracing::warn!(?reason, "recording stopped"),
+        _ => {}
+    }
+}

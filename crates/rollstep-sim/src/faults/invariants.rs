@@ -1,0 +1,82 @@
+//! What must hold after every update.
+
+use std::time::Duration;
+
+use rollstep::{Event, Game, Mode, Status, Tick};
+
+use crate::Machine;
+
+/// A machine that has confirmed nothing for this long is not playing.
+const STANDSTILL: Duration = Duration::from_millis(700);
+
+/// Follows one machine from update to update.
+#[derive(Default)]
+pub(super) struct Watch {
+    tick: Tick,
+    confirmed: Tick,
+    pub(super) confirmed_at: Duration,
+    repairs: u64,
+    events_read: usize,
+    status: Option<std::mem::Discriminant<Status>>,
+    pub(super) first_played: Option<Duration>,
+    /// The last tick and its hash, once it has been told that the match is over.
+    pub(super) ending: Option<(Tick, u64)>,
+}
+
+impl Watch {
+    pub(super) fn is_playing<G: Game>(&self, machine: &Machine<G>, now: Duration) -> bool {
+        machine.session.status() == Status::Playing
+            && self.confirmed > Tick::new(0)
+            && now < self.confirmed_at + STANDSTILL
+    }
+
+    /// `note` is told what is worth knowing about a failure.
+    pub(super) fn check<G: Game>(
+        &mut self,
+        machine: &Machine<G>,
+        now: Duration,
+        tick_rate: u32,
+        mut note: impl FnMut(String),
+    ) -> Result<(), String> {
+        let session = &machine.session;
+        let (tick, confirmed, status, stats) =
+            (session.tick(), session.confirmed_tick(), session.status(), session.stats());
+        if self.status.replace(std::mem::discriminant(&status)) != self.status {
+            note(format!("{status:?} at tick {confirmed}"));
+        }
+        self.first_played = self.first_played.or((status == Status::Playing).then_some(now));
+        let mut was_reset = false;
+        for event in
+            &machine.events[std::mem::replace(&mut self.events_read, machine.events.len())..]
+        {
+            match event {
+                Event::Command { .. } => continue,
+                Event::Reset { .. } => (was_reset, self.ending) = (true, None),
+                Event::Ended { tick, hash, .. } => self.ending = Some((*tick, *hash)),
+                _ => {}
+            }
+            note(format!("{event:?}"));
+        }
+        let was_repaired = std::mem::replace(&mut self.repairs, stats.repairs) != stats.repairs;
+        let (old_tick, old_confirmed) = (self.tick, self.confirmed);
+        (self.tick, self.confirmed) = (tick, confirmed);
+        if confirmed != old_confirmed {
+            self.confirmed_at = now;
+        }
+        // Predictions past the end of a match are taken back.
+        let problem = if !was_reset && tick < old_tick && tick != confirmed {
+            "the view went backwards"
+        } else if !was_reset && !was_repaired && confirmed < old_confirmed {
+            "a confirmed tick was taken back"
+        } else if tick.since(confirmed) > 3 * u64::from(tick_rate) + 16 {
+            "prediction ran beyond its window"
+        } else if session.mode() == Mode::Auto || !(0.0..=1.0).contains(&session.blend()) {
+            "the mode or the blend makes no sense"
+        } else {
+            return Ok(());
+        };
+        Err(format!(
+            "{problem}: from tick {old_tick} ({old_confirmed} confirmed) to {tick} ({confirmed} confirmed)"
+        ))
+    }
+}

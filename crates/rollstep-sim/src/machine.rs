@@ -1,0 +1,113 @@
+//! One participant of a simulated match.
+
+use std::fmt;
+use std::time::Duration;
+
+use rollstep::{Error, Event, Game, Observer, Session, Status};
+
+use crate::history::History;
+use crate::{Socket, Stay};
+
+/// Names a machine of a [`Simulation`](crate::Simulation), which it indexes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MachineId(pub(crate) usize);
+
+impl MachineId {
+    /// How many machines were added before this one.
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
+impl fmt::Display for MachineId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "machine {}", self.0)
+    }
+}
+
+/// A session with its world, its frame rate and its own clock.
+pub struct Machine<G: Game, O = ()> {
+    /// The session. The simulation updates it.
+    pub session: Session<G, Socket>,
+    /// Its live world.
+    pub world: G,
+    /// What watches its updates.
+    pub observer: O,
+    /// The session's events so far. A long test may drain them.
+    pub events: Vec<Event>,
+    /// Why the session ended early, if it did.
+    pub error: Option<Error>,
+    pub(crate) history: History<G>,
+    /// `None` once it has crashed or closed.
+    pub(crate) next_frame: Option<Duration>,
+    pub(crate) frame_length: Duration,
+    last_frame: Duration,
+    clock: Duration,
+    clock_rate: f64,
+}
+
+impl<G: Game, O: Observer<G>> Machine<G, O> {
+    pub(crate) fn new(
+        session: Session<G, Socket>,
+        world: G,
+        observer: O,
+        first_frame: Duration,
+        clock: Duration,
+    ) -> Self {
+        Self {
+            session,
+            world,
+            observer,
+            events: Vec::new(),
+            error: None,
+            history: History::default(),
+            next_frame: Some(first_frame),
+            frame_length: Duration::from_secs(1) / 60,
+            last_frame: first_frame,
+            clock,
+            clock_rate: 1.0,
+        }
+    }
+
+    /// Sets how many times a second it updates, from 1 up. Default: 60.
+    pub fn set_frame_rate(&mut self, hertz: u32) {
+        self.frame_length = Duration::from_secs(1) / hertz.max(1);
+    }
+
+    /// Makes its clock fast by this share, or slow if it is negative: 0.01 is 1%.
+    pub fn set_clock_drift(&mut self, share: f64) {
+        self.clock_rate = 1.0 + share.clamp(-0.5, 1.0);
+    }
+
+    /// Puts its next update off, while its clock runs on and datagrams pile up.
+    pub fn freeze(&mut self, length: Duration) {
+        self.next_frame = self.next_frame.map(|next| next + length);
+    }
+
+    /// Stops it for good, without a goodbye.
+    pub fn crash(&mut self) {
+        self.next_frame = None;
+    }
+
+    /// Whether it has neither crashed, failed nor left.
+    pub fn is_running(&self) -> bool {
+        self.next_frame.is_some()
+    }
+
+    /// The ticks that it has confirmed: one stay for each state that it started from.
+    pub fn stays(&self) -> &[Stay<G>] {
+        &self.history.stays
+    }
+
+    pub(crate) fn update(&mut self, now: Duration) {
+        let elapsed = now - std::mem::replace(&mut self.last_frame, now);
+        self.clock +=
+            if self.clock_rate == 1.0 { elapsed } else { elapsed.mul_f64(self.clock_rate) };
+        let observers = (&mut self.history, &mut self.observer);
+        self.error = self.session.update_at(self.clock, &mut self.world, observers).err();
+        self.history.note_players(self.session.local_players());
+        self.events.extend(self.session.events());
+        let is_closed = self.session.status() == Status::Closed;
+        self.next_frame = (!is_closed).then(|| now + self.frame_length);
+    }
+}

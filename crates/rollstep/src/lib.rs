@@ -1,0 +1,21 @@
+//! Lockstep and rollback netcode for action games, peer to peer or with a server.
+
+pub mod files;
+mod options;
+mod session;
+pub mod smoothing;
+#[cfg(feature = "threaded")]
+pub mod threaded;
+pub mod transport;
+
+pub use rollstep_core::{
+    Applicant, Cause, Command, CommandId, Commands, Confirmed, Disconnection, Effect, EffectEvent,
+    EffectId, Effects, Error, Event, Game, InputDelay, LeaveReason, Mode, Observer, Outcome,
+    PeerStats, Player, Players, PlayersIter, Record, Refusal, Save, Settings, Stats, Status, Step,
+    StepOutcome, Tick, Topology, Waiting, limits,
+};
+pub use rollstep_determinism as determinism;
+pub use rollstep_net::{Identity, Key, ParseSecretError};
+
+pub use self::options::Options;
+pub use self::session::{Session, Target};

@@ -1,0 +1,71 @@
+//! Changing a match while it runs.
+
+use rollstep_core::{Error, Game, InputDelay, Mode, Player};
+
+use super::Session;
+use crate::transport::Transport;
+
+impl<G: Game, T: Transport> Session<G, T> {
+    /// Eases into another mode, within a second. With a server each participant chooses its own.
+    /// In a mesh the host chooses for everybody, and others get [`Error::NotHost`].
+    pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
+        self.engine.set_mode(mode)
+    }
+
+    /// Eases into another input delay, within a second.
+    pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
+        self.engine.set_input_delay(delay)
+    }
+
+    /// Has the state compared with the host's and mended, although the hashes may agree.
+    /// [`Event::Repaired`](crate::Event::Repaired) follows. On the host it does nothing.
+    pub fn request_repair(&mut self) {
+        self.engine.request_repair();
+    }
+
+    /// Host only: starts with the players who are in, and leaves the other slots open.
+    pub fn start(&mut self) -> Result<(), Error> {
+        self.engine.start()
+    }
+
+    /// Host only: stops the match after the next tick. Joiners wait until it is resumed, and
+    /// somebody's leaving still takes one tick.
+    pub fn pause(&mut self) -> Result<(), Error> {
+        self.engine.set_paused(true)
+    }
+
+    /// Host only: ends a pause.
+    pub fn resume(&mut self) -> Result<(), Error> {
+        self.engine.set_paused(false)
+    }
+
+    /// Host only: makes the next tick the last, for everybody. Keep updating until
+    /// [`Status::Ended`](crate::Status::Ended).
+    pub fn end(&mut self) -> Result<(), Error> {
+        self.engine.end()
+    }
+
+    /// Host only, once the match has ended: starts another with everybody who is still connected,
+    /// from the world as it is at the next update. Put the new map into it first.
+    pub fn rematch(&mut self) -> Result<(), Error> {
+        self.engine.rematch()
+    }
+
+    /// Host only: removes the machine that `player` sits at, and tells it `reason`.
+    pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
+        self.engine.kick(player, reason)
+    }
+
+    /// Says goodbye, and makes sure that it is heard: keep updating until
+    /// [`Status::Closed`](crate::Status::Closed), two seconds at most. A mesh's host hands over
+    /// first, and a server's match ends.
+    pub fn leave(&mut self) {
+        self.engine.leave(None);
+    }
+
+    /// Like [`leave`](Self::leave), but a host takes the match with it in either topology. The
+    /// others get [`Error::HostLeft`] with `note`.
+    pub fn close(&mut self, note: &str) {
+        self.engine.leave(Some(note));
+    }
+}

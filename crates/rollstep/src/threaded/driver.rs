@@ -1,0 +1,205 @@
+//! The loop on the session's thread. It never waits for the drawing thread.
+
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use parking_lot::Mutex;
+use rollstep_core::{Cause, Game, Observer, PeerStats, Player, Status, Tick};
+
+use super::relay::Relay;
+use super::{Error, Report};
+use crate::Session;
+use crate::transport::Transport;
+
+/// A transport can't wake the thread, so this is how long a datagram may lie unread.
+const LONGEST_NAP: Duration = Duration::from_millis(4);
+/// Once the session is closed there are only unread events left to pass on.
+const CLOSED_NAP: Duration = Duration::from_millis(50);
+
+/// Returns what sends its answer, which is run once the call's consequences are published.
+pub(super) type Call<G, T> = Box<dyn FnOnce(&mut Seat<G, T>) -> Box<dyn FnOnce()> + Send>;
+
+/// The middle one of three buffers. Each thread swaps its own with it, so none of the game's code
+/// runs under the lock.
+pub(super) struct Latest<V> {
+    pub(super) view: V,
+    pub(super) has_new_view: bool,
+    pub(super) report: Report,
+    pub(super) has_new_report: bool,
+    pub(super) failure: Option<Error>,
+    pub(super) refused_input: Option<crate::Error>,
+}
+
+impl<V: Default> Latest<V> {
+    pub(super) fn new(report: Report) -> Self {
+        Self {
+            view: V::default(),
+            has_new_view: false,
+            report,
+            has_new_report: false,
+            failure: None,
+            refused_input: None,
+        }
+    }
+}
+
+/// What a call can reach.
+pub(super) struct Seat<G: Game, T: Transport> {
+    pub(super) session: Session<G, T>,
+    pub(super) world: G,
+    pub(super) relays: Vec<Relay<G, T>>,
+    /// The world may have changed since it was last presented.
+    pub(super) is_stale: bool,
+    failure: Option<Error>,
+    panics: u32,
+}
+
+impl<G: Game, T: Transport> Seat<G, T> {
+    pub(super) fn new(session: Session<G, T>, world: G, events: Relay<G, T>) -> Self {
+        Self { session, world, relays: vec![events], is_stale: true, failure: None, panics: 0 }
+    }
+
+    /// Runs the game's code. After a panic the session says goodbye, which needs no more ticks.
+    pub(super) fn guard<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R, Error> {
+        catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|payload| {
+            let error = Error::from_panic(&*payload);
+            tracing::error!(%error);
+            self.panics += 1;
+            self.failure.get_or_insert_with(|| error.clone());
+            self.session.leave();
+            error
+        })
+    }
+
+    fn is_closed(&self) -> bool {
+        self.panics > 1 || self.session.status() == Status::Closed
+    }
+}
+
+struct Changes<'a>(&'a mut bool);
+
+impl<G> Observer<G> for Changes<'_> {
+    fn after_correction(&mut self, _: &G, _: Cause) {
+        *self.0 = true;
+    }
+
+    fn after_tick(&mut self, _: &G, _: Tick) {
+        *self.0 = true;
+    }
+
+    fn after_reset(&mut self, _: &G, _: Tick) {
+        *self.0 = true;
+    }
+}
+
+pub(super) struct Driver<G: Game, T: Transport, O, P, V> {
+    seat: Seat<G, T>,
+    observer: O,
+    present: P,
+    inputs: Receiver<(Player, G::Input)>,
+    latest: Arc<Mutex<Latest<V>>>,
+    view: V,
+    spare_peers: Vec<PeerStats>,
+}
+
+impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Default>
+    Driver<G, T, O, P, V>
+{
+    pub(super) fn new(
+        seat: Seat<G, T>,
+        observer: O,
+        present: P,
+        inputs: Receiver<(Player, G::Input)>,
+        latest: Arc<Mutex<Latest<V>>>,
+    ) -> Self {
+        Self {
+            seat,
+            observer,
+            present,
+            inputs,
+            latest,
+            view: V::default(),
+            spare_peers: Vec::new(),
+        }
+    }
+
+    /// Runs until `calls` closes, even after a failure: the last events must still get out.
+    pub(super) fn run(mut self, calls: &Receiver<Call<G, T>>) -> G {
+        loop {
+            let due = self.update();
+            self.publish();
+            if !self.answer_until(due, calls) {
+                break;
+            }
+        }
+        if self.seat.session.status() != Status::Ended {
+            self.seat.session.leave();
+            while !self.seat.is_closed() {
+                std::thread::sleep(self.update().saturating_duration_since(Instant::now()));
+            }
+        }
+        self.seat.world
+    }
+
+    /// Returns false if the handle is gone.
+    fn answer_until(&mut self, due: Instant, calls: &Receiver<Call<G, T>>) -> bool {
+        loop {
+            let call = match calls.recv_deadline(due) {
+                Ok(call) => call,
+                Err(error) => return error == RecvTimeoutError::Timeout,
+            };
+            let answer = call(&mut self.seat);
+            self.publish();
+            answer();
+            if Instant::now() >= due {
+                return true;
+            }
+        }
+    }
+
+    /// Returns when the next update is due.
+    fn update(&mut self) -> Instant {
+        let (Self { seat, observer, inputs, latest, .. }, now) = (self, Instant::now());
+        let inputs = inputs.try_iter().take(inputs.len());
+        if seat.is_closed() {
+            inputs.for_each(drop);
+            return now + CLOSED_NAP;
+        }
+        let updated = seat.guard(|Seat { session, world, is_stale, .. }| {
+            for (player, input) in inputs {
+                if let Err(error) = session.set_input(player, input) {
+                    latest.lock().refused_input = Some(error);
+                }
+            }
+            session.update_with(world, (observer, Changes(is_stale)))
+        });
+        if let Ok(Err(error)) = updated {
+            seat.failure.get_or_insert(error.into());
+        }
+        now + seat.session.until_next_tick().min(LONGEST_NAP)
+    }
+
+    /// Events go first, so that whoever sees a status can already read what led to it.
+    fn publish(&mut self) {
+        let Self { seat, observer, present, view, .. } = self;
+        let _ = seat.guard(|Seat { session, relays, .. }| {
+            relays.iter_mut().for_each(|relay| relay(session));
+        });
+        let has_new_view = mem::take(&mut seat.is_stale)
+            && seat.panics == 0
+            && seat.guard(|seat| present(&seat.world, observer, view)).is_ok();
+        let report = Report::of(&seat.session, mem::take(&mut self.spare_peers));
+
+        let mut latest = self.latest.lock();
+        if has_new_view {
+            mem::swap(view, &mut latest.view);
+            latest.has_new_view = true;
+        }
+        self.spare_peers = mem::replace(&mut latest.report, report).peers;
+        latest.has_new_report = true;
+        latest.failure.clone_from(&seat.failure);
+    }
+}

@@ -1,0 +1,69 @@
+use std::time::Instant;
+
+use rollstep_core::{Game, Mode, PeerStats, Players, Stats, Status, Tick, Waiting};
+
+use crate::Session;
+use crate::transport::Transport;
+
+/// What the [`Session`]'s methods of the same names said after one update.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// Where this participant stands.
+    pub status: Status,
+    /// What the next tick is waiting for, if it is overdue.
+    pub waiting: Option<Waiting>,
+    /// The players at this machine.
+    pub local_players: Players,
+    /// The players in the match.
+    pub players: Players,
+    /// The tick that the view shows.
+    pub tick: Tick,
+    /// The last tick whose result is final here.
+    pub confirmed_tick: Tick,
+    /// Whether this participant is the host.
+    pub is_host: bool,
+    /// Lockstep or prediction.
+    pub mode: Mode,
+    /// The input delay in force, in ticks.
+    pub input_delay: u32,
+    /// The session's counters.
+    pub stats: Stats,
+    /// The links to the other participants.
+    pub peers: Vec<PeerStats>,
+    blend: f32,
+    tick_rate: u32,
+    made: Instant,
+}
+
+impl Report {
+    /// For drawing between ticks, as [`Session::blend`], but for this very moment.
+    pub fn blend(&self) -> f32 {
+        (self.blend + self.made.elapsed().as_secs_f32() * self.tick_rate as f32).min(1.0)
+    }
+
+    /// `peers` lends its buffer.
+    pub(super) fn of<G: Game, T: Transport>(
+        session: &Session<G, T>,
+        mut peers: Vec<PeerStats>,
+    ) -> Self {
+        peers.clear();
+        peers.extend(session.peers());
+        Self {
+            status: session.status(),
+            waiting: session.waiting(),
+            local_players: session.local_players(),
+            players: session.players(),
+            tick: session.tick(),
+            confirmed_tick: session.confirmed_tick(),
+            is_host: session.is_host(),
+            mode: session.mode(),
+            input_delay: session.input_delay(),
+            stats: session.stats(),
+            peers,
+            blend: session.blend(),
+            tick_rate: session.tick_rate(),
+            made: Instant::now(),
+        }
+    }
+}

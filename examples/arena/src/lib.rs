@@ -1,0 +1,70 @@
+//! Everything around the game in `arena-rules`: the command line, bot matches and the window.
+//!
+//! `participant.rs` is the part that a game of one's own needs: it drives a session.
+
+mod cli;
+mod connect;
+mod console;
+mod demo;
+mod failure;
+mod headless;
+mod local_match;
+mod participant;
+mod replay;
+mod summary;
+#[cfg(feature = "window")]
+mod window;
+
+pub use crate::cli::Cli;
+use crate::cli::{Command, SeatArgs};
+pub use crate::failure::Failure;
+use crate::local_match::LocalMatch;
+use crate::participant::Participant;
+
+/// Does what the command line says.
+pub fn run(cli: Cli) -> Result<(), Failure> {
+    let json = cli.json;
+    match cli.command.unwrap_or(Command::Demo(cli::DemoArgs::default())) {
+        Command::Demo(args) => demo::run(&args, json),
+        Command::Host(args) => take_part(&args.seat, args.dedicated, json, || connect::host(&args)),
+        Command::Join(args) => take_part(&args.seat, false, json, || connect::join(&args)),
+        Command::Play(args) if json => headless::practise(LocalMatch::practice(&args, true)?),
+        Command::Play(args) => window::practise(args),
+        Command::Replay(args) if args.watch && !json => window::watch(&args.file),
+        Command::Replay(args) => replay::check(&args.file, json),
+        Command::Serve(args) => Ok(arena_server::serve(&args, json)?),
+        Command::Load(args) => Ok(arena_server::load(&args, json)?),
+    }
+}
+
+fn take_part(
+    seat: &SeatArgs,
+    dedicated: bool,
+    json: bool,
+    connect: impl FnOnce() -> Result<Participant, Failure>,
+) -> Result<(), Failure> {
+    if seat.bot || dedicated || json {
+        headless::take_part(connect()?, json)
+    } else {
+        window::take_part(connect()?)
+    }
+}
+
+#[cfg(not(feature = "window"))]
+mod window {
+    use crate::{Failure, Participant, cli::PlayArgs};
+
+    const NO_WINDOW: Failure = Failure::NoWindow("this build lacks the `window` feature");
+
+    pub(crate) fn practise(_: PlayArgs) -> Result<(), Failure> {
+        Err(NO_WINDOW)
+    }
+
+    pub(crate) fn watch(_: &std::path::Path) -> Result<(), Failure> {
+        Err(NO_WINDOW)
+    }
+
+    pub(crate) fn take_part(_: Participant) -> Result<(), Failure> {
+        Err(NO_WINDOW)
+    }
+}

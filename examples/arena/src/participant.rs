@@ -1,0 +1,132 @@
+//! One machine's part in a match: a session, its world, and who plays it.
+
+use std::path::PathBuf;
+
+use arena_rules::{Arena, Bot, DropLoot, Happening, World};
+use rollstep::determinism::Rng;
+use rollstep::{EffectEvent, Error, Mode, Observer, Player, Session, Status, Tick};
+
+use crate::connect::Link;
+use crate::summary::{Summary, Tally};
+use crate::{Failure, console};
+
+pub(crate) struct Participant {
+    pub(crate) session: Session<Arena, Link>,
+    pub(crate) arena: Arena,
+    /// Plays the local hero, unless a person does.
+    pub(crate) bot: Option<Bot>,
+    /// The ticks at which it has yet to change to the other mode.
+    pub(crate) switches: Vec<Tick>,
+    /// Where to record, until that has begun.
+    pub(crate) replay_path: Option<PathBuf>,
+    /// What the last update has to show.
+    pub(crate) effects: Vec<EffectEvent<Happening>>,
+    /// What the last update has to say.
+    pub(crate) notices: Vec<String>,
+    /// The mode that it last asked for, which the session may still be easing into.
+    wanted_mode: Option<Mode>,
+    loot_dice: Rng,
+    tally: Tally,
+}
+
+impl Participant {
+    pub(crate) fn new(session: Session<Arena, Link>, world: World) -> Result<Self, Failure> {
+        // Not from `--seed`, which every player can read from the state.
+        let secret = getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?;
+        Ok(Self {
+            session,
+            arena: Arena::new(world),
+            bot: None,
+            switches: Vec::new(),
+            replay_path: None,
+            effects: Vec::new(),
+            notices: Vec::new(),
+            wanted_mode: None,
+            loot_dice: Rng::new(secret),
+            tally: Tally::default(),
+        })
+    }
+
+    pub(crate) fn player(&self) -> Option<Player> {
+        self.session.local_players().first()
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        matches!(self.session.status(), Status::Ended | Status::Closed)
+    }
+
+    /// Runs one frame. An error ends the match for this participant.
+    pub(crate) fn update(&mut self, observer: impl Observer<Arena>) -> Result<(), Error> {
+        self.effects.clear();
+        self.notices.clear();
+        self.record_when_due();
+        if let (Some(player), Some(bot)) = (self.player(), &mut self.bot) {
+            let input = bot.input(&self.arena.world, player, self.session.input_tick());
+            self.session.set_input(player, input)?;
+        }
+        let result = self.session.update_with(&mut self.arena, observer);
+
+        for event in self.session.events() {
+            self.tally.count_event(&event);
+            self.notices.extend(console::describe_event(&event));
+        }
+        self.effects.extend(self.session.effects());
+        self.effects.iter().for_each(|effect| self.tally.count_effect(effect));
+        self.tally.follow(&self.session);
+        if result.is_ok() && self.session.status() == Status::Playing {
+            self.roll_loot();
+            self.switch_when_due();
+        }
+        result
+    }
+
+    pub(crate) fn switch_mode(&mut self) -> Result<(), Error> {
+        let mode = match self.wanted_mode.unwrap_or(self.session.mode()) {
+            Mode::Lockstep => Mode::Predict,
+            _ => Mode::Lockstep,
+        };
+        self.session.set_mode(mode)?;
+        self.wanted_mode = Some(mode);
+        Ok(())
+    }
+
+    pub(crate) fn summary(&mut self) -> Summary {
+        self.tally.summary(&mut self.session, &self.arena)
+    }
+
+    /// A match that never begins must not replace an older recording.
+    fn record_when_due(&mut self) {
+        let is_due = match self.session.status() {
+            Status::Connecting => false,
+            Status::Lobby { present, needed, .. } => present >= needed,
+            _ => true,
+        };
+        if let Some(path) = self.replay_path.take_if(|_| is_due)
+            && let Err(error) = self.session.record(path)
+        {
+            self.notices.push(format!("the recording stopped: {error}"));
+        }
+    }
+
+    /// Only confirmed deaths count, or a mispredicted kill would leave its loot behind.
+    fn roll_loot(&mut self) {
+        for effect in &self.effects {
+            if self.session.is_host()
+                && let EffectEvent::Confirm(effect) = effect
+                && let Some(drop) = DropLoot::roll(&effect.value, &mut self.loot_dice)
+                && let Err(error) = self.session.send_host_command(&drop)
+            {
+                self.notices.push(format!("loot was not dropped: {error}"));
+            }
+        }
+    }
+
+    fn switch_when_due(&mut self) {
+        while let Some(due) = self.switches.iter().position(|at| *at <= self.session.tick()) {
+            self.switches.swap_remove(due);
+            if let Err(error) = self.switch_mode() {
+                self.notices.push(format!("the mode was not switched: {error}"));
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What a participant reports of its match.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use arena_rules::{Arena, Happening};
+use rollstep::{EffectEvent, Event, Game, Session, Status};
+use serde::Serialize;
+
+use crate::connect::Link;
+use crate::console::{hex, mode_name};
+
+/// Stalls before this are the participants finding their pace.
+const WARM_UP: Duration = Duration::from_secs(1);
+const MAX_DESYNC_FIELDS: usize = 32;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Summary {
+    pub(crate) ticks: u64,
+    pub(crate) hash: String,
+    pub(crate) mode: &'static str,
+    pub(crate) input_delay: u32,
+    pub(crate) mode_switches: u64,
+    pub(crate) stalled_ticks: u64,
+    pub(crate) rollbacks: u64,
+    pub(crate) first_desync_tick: Option<u64>,
+    pub(crate) desync_fields: Vec<String>,
+    pub(crate) repairs: u64,
+    pub(crate) repair_bytes: u64,
+    pub(crate) effects: EffectCounts,
+    /// To all peers, without encryption and IP headers.
+    pub(crate) bytes_sent: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct EffectCounts {
+    shown: u64,
+    confirmed: u64,
+    cancelled: u64,
+}
+
+/// The part of a summary that the session does not keep.
+#[derive(Default)]
+pub(crate) struct Tally {
+    began: Option<Instant>,
+    warm_up_stalls: u64,
+    bytes_sent: u64,
+    first_desync_tick: Option<u64>,
+    desync_fields: Vec<String>,
+    effects: EffectCounts,
+}
+
+impl Tally {
+    pub(crate) fn count_event(&mut self, event: &Event) {
+        match event {
+            Event::Desync { tick, .. } => {
+                self.first_desync_tick.get_or_insert(tick.get());
+            }
+            Event::Repaired { differences, .. } => {
+                for path in differences.iter().map(|difference| difference.path().to_owned()) {
+                    let fields = &mut self.desync_fields;
+                    if fields.len() < MAX_DESYNC_FIELDS && !fields.contains(&path) {
+                        fields.push(path);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn count_effect(&mut self, effect: &EffectEvent<Happening>) {
+        match effect {
+            EffectEvent::Show(_) => self.effects.shown += 1,
+            EffectEvent::Confirm(_) => self.effects.confirmed += 1,
+            EffectEvent::Cancel(_) => self.effects.cancelled += 1,
+            _ => {}
+        }
+    }
+
+    pub(crate) fn follow(&mut self, session: &Session<Arena, Link>) {
+        if session.status() == Status::Playing {
+            self.began.get_or_insert_with(Instant::now);
+        }
+        if self.began.is_none_or(|began| began.elapsed() <= WARM_UP) {
+            self.warm_up_stalls = session.stats().stalled_ticks;
+        }
+        // A peer that leaves takes its count along.
+        self.bytes_sent = self.bytes_sent.max(session.peers().map(|peer| peer.bytes_sent).sum());
+    }
+
+    pub(crate) fn summary(&self, session: &mut Session<Arena, Link>, arena: &Arena) -> Summary {
+        let stats = session.stats();
+        Summary {
+            ticks: session.confirmed_tick().get(),
+            hash: hex(arena.hash(session.confirmed(arena))),
+            mode: mode_name(session.mode()),
+            input_delay: session.input_delay(),
+            mode_switches: stats.mode_switches,
+            stalled_ticks: stats.stalled_ticks - self.warm_up_stalls,
+            rollbacks: stats.rollbacks,
+            first_desync_tick: self.first_desync_tick,
+            desync_fields: self.desync_fields.clone(),
+            repairs: stats.repairs,
+            repair_bytes: stats.repair_bytes,
+            effects: self.effects,
+            bytes_sent: self.bytes_sent,
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { ticks, hash, mode, input_delay, stalled_ticks, rollbacks, repairs, .. } = self;
+        writeln!(f, "{ticks} ticks, hash {hash}")?;
+        write!(f, "{mode}, input delay {input_delay}; stalled ticks {stalled_ticks}, ")?;
+        write!(f, "rollbacks {rollbacks}, repairs {repairs}")
+    }
+}

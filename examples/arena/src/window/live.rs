@@ -1,0 +1,214 @@
+//! A running match in the window, with keys to play with its netcode.
+
+use std::time::Duration;
+
+use macroquad::prelude::{KeyCode, is_key_pressed};
+use rollstep::{Mode, Topology};
+
+use super::canvas::{BLOOD, PAPER};
+use super::company::Company;
+use super::graph::Graph;
+use super::hud::{self, Notices};
+use super::view::View;
+use super::{Screen, controls};
+use crate::cli::{MAX_LAG_MS, MAX_LOSS_PERCENT, ModeArg, PlayArgs, TopologyArg};
+use crate::local_match::bad_link;
+use crate::{Failure, LocalMatch, Participant, console, headless};
+
+const LAG_STEP_MS: u32 = 40;
+const LOSS_STEP_PERCENT: u32 = 2;
+/// A shorter wait for a tick is not worth a message.
+const NOTICEABLE_WAIT: Duration = Duration::from_millis(300);
+
+pub(super) struct Live {
+    me: Participant,
+    /// Against bots: the bots, and how to start such a match again.
+    practice: Option<(Company, PlayArgs)>,
+    failure: Option<Failure>,
+    lag_ms: u32,
+    loss_percent: u32,
+    smoothing: bool,
+    ghosts: bool,
+    view: View,
+    graph: Graph,
+    notices: Notices,
+}
+
+impl Live {
+    pub(super) fn practice(args: PlayArgs) -> Result<Self, Failure> {
+        let LocalMatch { guest, others } = LocalMatch::practice(&args, false)?;
+        let (lag_ms, loss_percent) = (args.lag, args.loss);
+        let practice = Some((Company::start(others), args));
+        Ok(Self { lag_ms, loss_percent, practice, ..Self::new(guest) })
+    }
+
+    pub(super) fn new(me: Participant) -> Self {
+        Self {
+            me,
+            practice: None,
+            failure: None,
+            lag_ms: 0,
+            loss_percent: 0,
+            smoothing: true,
+            ghosts: true,
+            view: View::new(),
+            graph: Graph::default(),
+            notices: Notices::default(),
+        }
+    }
+
+    fn update(&mut self) -> Result<(), Failure> {
+        let me = &mut self.me;
+        if let Some(hero) = me.player().and_then(|player| me.arena.world.hero(player)) {
+            let input = controls::read(&me.arena.world, hero, self.view.canvas);
+            me.session.set_input(hero.player, input)?;
+        }
+        me.update(&mut self.view.smoother)?;
+        me.effects.iter().for_each(|effect| self.view.handle(effect));
+        me.notices.drain(..).for_each(|notice| self.notices.push(notice));
+        Ok(())
+    }
+
+    fn obey_keys(&mut self) -> Result<(), Failure> {
+        self.ghosts ^= is_key_pressed(KeyCode::G);
+        self.smoothing ^= is_key_pressed(KeyCode::B);
+        self.view.set_smoothing(self.smoothing);
+
+        let turn = |value: u32, down, up, step: u32, most: u32| {
+            let steps = |key| step * u32::from(is_key_pressed(key));
+            (value + steps(up)).saturating_sub(steps(down)).min(most)
+        };
+        self.lag_ms = turn(self.lag_ms, KeyCode::Key1, KeyCode::Key2, LAG_STEP_MS, MAX_LAG_MS);
+        self.loss_percent = turn(
+            self.loss_percent,
+            KeyCode::Key3,
+            KeyCode::Key4,
+            LOSS_STEP_PERCENT,
+            MAX_LOSS_PERCENT,
+        );
+        let me = &mut self.me;
+        let conditions = bad_link(self.lag_ms, self.loss_percent).both_directions(true);
+        me.session.transport_mut().set_conditions(conditions);
+
+        if is_key_pressed(KeyCode::X) {
+            me.arena.faults.shove_at = Some(me.session.tick() + 1);
+        }
+        if is_key_pressed(KeyCode::R) {
+            me.session.request_repair();
+        }
+        if is_key_pressed(KeyCode::M) {
+            // In a mesh the mode is the host's to change.
+            match (&self.practice, me.session.topology()) {
+                (Some((bots, _)), Topology::Mesh) => bots.switch_mode(),
+                _ => me.switch_mode()?,
+            }
+        }
+        if is_key_pressed(KeyCode::T) {
+            self.restart_in_other_topology()?;
+        }
+        Ok(())
+    }
+
+    fn restart_in_other_topology(&mut self) -> Result<(), Failure> {
+        let Some((_, args)) = &self.practice else { return Ok(()) };
+        let mut args = args.clone();
+        args.game.topology = match args.game.topology {
+            TopologyArg::Mesh => TopologyArg::Server,
+            TopologyArg::Server => TopologyArg::Mesh,
+        };
+        let is_lockstep = self.me.session.mode() == Mode::Lockstep;
+        args.mode = if is_lockstep { ModeArg::Lockstep } else { ModeArg::Predict };
+        (args.lag, args.loss) = (self.lag_ms, self.loss_percent);
+        *self = Self { smoothing: self.smoothing, ghosts: self.ghosts, ..Self::practice(args)? };
+        Ok(())
+    }
+
+    fn draw(&mut self) {
+        let Participant { session, arena, .. } = &mut self.me;
+        self.view.draw(&arena.world, self.ghosts.then(|| session.confirmed(arena)));
+        let me = &self.me;
+        let (session, world) = (&me.session, &me.arena.world);
+        if session.tick().get() > 0 {
+            let (tick, confirmed) = (session.tick(), session.confirmed_tick());
+            let detail =
+                format!("tick {tick}, {} ahead of the confirmed one", tick.since(confirmed));
+            hud::heading(self.netcode(), &detail);
+            hud::scores(world, me.player());
+            hud::keys(&self.keys());
+            self.graph.draw();
+        }
+        self.notices.draw();
+        match (&self.failure, self.hold_up()) {
+            (Some(failure), _) => hud::banner(&failure.to_string(), "Esc quits", BLOOD),
+            (None, Some(message)) => hud::banner(&message, "Esc quits", PAPER),
+            (None, None) => {}
+        }
+    }
+
+    fn netcode(&self) -> &'static str {
+        let session = &self.me.session;
+        match (session.topology(), session.mode()) {
+            (Topology::Mesh, Mode::Lockstep) => "mesh lockstep",
+            (Topology::Mesh, _) => "mesh rollback",
+            (_, Mode::Lockstep) => "server lockstep",
+            _ => "server prediction",
+        }
+    }
+
+    /// Why the player can't play just now.
+    fn hold_up(&self) -> Option<String> {
+        let me = &self.me;
+        let waiting = me.session.waiting().filter(|waiting| waiting.duration > NOTICEABLE_WAIT);
+        let hero = me.player().and_then(|player| me.arena.world.hero(player));
+        console::describe_status(me.session.status())
+            .or(waiting.map(|waiting| format!("waiting for {}", console::name(waiting.players))))
+            .or(hero.filter(|it| !it.action.is_alive()).map(|_| "you fell; back soon".to_owned()))
+    }
+
+    fn keys(&self) -> Vec<(&'static str, String)> {
+        let state = |on| if on { "on" } else { "off" };
+        let mut keys = vec![
+            ("WASD", "move".to_owned()),
+            ("Space", "swing (left click)".to_owned()),
+            ("F", "shoot (right click)".to_owned()),
+            ("M", "switch mode".to_owned()),
+        ];
+        keys.extend(self.practice.as_ref().map(|_| ("T", "switch topology".to_owned())));
+        keys.extend([
+            ("1 2", format!("added lag: {} ms", self.lag_ms)),
+            ("3 4", format!("added loss: {}%", self.loss_percent)),
+            ("B", format!("smoothing: {}", state(self.smoothing))),
+            ("G", format!("confirmed ghosts: {}", state(self.ghosts))),
+            ("X", "force a desync".to_owned()),
+            ("R", "ask for a repair".to_owned()),
+            ("Esc", "quit".to_owned()),
+        ]);
+        keys
+    }
+}
+
+impl Screen for Live {
+    fn frame(&mut self, elapsed: Duration) {
+        if let Err(refusal) = self.obey_keys() {
+            self.notices.push(refusal.to_string());
+        }
+        if self.failure.is_none() {
+            self.failure = self.update().err();
+        }
+        let me = &self.me;
+        self.view.me = me.player();
+        self.view.advance(elapsed, me.session.blend());
+        self.view.follow(&me.arena.world, me.player(), elapsed);
+        self.graph.follow(&me.session, elapsed);
+        self.notices.advance(elapsed);
+        self.draw();
+    }
+
+    fn close(self) -> Result<(), Failure> {
+        self.failure.map_or(Ok(()), Err)?;
+        if self.practice.is_some() {
+            return Ok(());
+        }
+        Ok(console::report(&headless::leave(self.me), false)?)
+    }
+}

@@ -1,0 +1,96 @@
+//! The game in a window.
+#![allow(clippy::disallowed_methods, reason = "drawing never feeds back into the simulation")]
+
+mod canvas;
+mod company;
+mod controls;
+mod figures;
+mod graph;
+mod hud;
+mod live;
+mod playback;
+mod scenery;
+mod sparks;
+mod view;
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use macroquad::prelude::{
+    Conf, KeyCode, is_key_pressed, is_quit_requested, next_frame, prevent_quit,
+};
+
+use self::live::Live;
+use self::playback::Playback;
+use crate::cli::PlayArgs;
+use crate::{Failure, Participant};
+
+/// Caps the frame rate where the display does not.
+const SHORTEST_FRAME: Duration = Duration::from_millis(6);
+
+/// What a window shows.
+trait Screen {
+    /// Reads the keys and draws one frame, which comes `elapsed` after the last.
+    fn frame(&mut self, elapsed: Duration);
+
+    /// Called when the player closes the window.
+    fn close(self) -> Result<(), Failure>;
+}
+
+pub(crate) fn practise(args: PlayArgs) -> Result<(), Failure> {
+    show(Live::practice(args)?)
+}
+
+pub(crate) fn take_part(participant: Participant) -> Result<(), Failure> {
+    show(Live::new(participant))
+}
+
+pub(crate) fn watch(path: &Path) -> Result<(), Failure> {
+    show(Playback::open(path)?)
+}
+
+fn show(mut screen: impl Screen + 'static) -> Result<(), Failure> {
+    let conf = Conf {
+        window_title: "Rollstep arena".to_owned(),
+        window_width: 1280,
+        window_height: 720,
+        // Smooth edges would halve the frame rate of a software renderer.
+        sample_count: if std::env::var_os("LIBGL_ALWAYS_SOFTWARE").is_some() { 1 } else { 4 },
+        ..Conf::default()
+    };
+    let (opened, outcome) = (Rc::new(Cell::new(false)), Rc::new(Cell::new(Ok(()))));
+    // Macroquad reports a missing display by a panic, so that one is caught and not printed.
+    let usual_hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let frames = {
+        let (opened, outcome) = (opened.clone(), outcome.clone());
+        async move {
+            panic::set_hook(usual_hook);
+            opened.set(true);
+            run_frames(&mut screen).await;
+            outcome.set(screen.close());
+        }
+    };
+    match panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(conf, frames))) {
+        Ok(()) => outcome.replace(Ok(())),
+        Err(panic) if opened.get() => panic::resume_unwind(panic),
+        Err(_) => {
+            drop(panic::take_hook());
+            Err(Failure::NoWindow("there is no display with OpenGL"))
+        }
+    }
+}
+
+async fn run_frames(screen: &mut impl Screen) {
+    prevent_quit();
+    let mut last = Instant::now();
+    while !is_quit_requested() && !is_key_pressed(KeyCode::Escape) {
+        std::thread::sleep(SHORTEST_FRAME.saturating_sub(last.elapsed()));
+        let now = Instant::now();
+        screen.frame(now - std::mem::replace(&mut last, now));
+        next_frame().await;
+    }
+}

@@ -1,0 +1,14 @@
+//! Replays, snapshots, desync reports and the determinism checker.
+
+mod camp;
+mod checker;
+mod container;
+mod errors;
+mod fixtures;
+mod hostile;
+mod playback;
+mod reading;
+mod recording;
+mod reports;
+mod setup;
+mod snapshots;

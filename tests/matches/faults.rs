@@ -1,0 +1,31 @@
+//! A slice of the fault simulator's seeds.
+
+fn run(seeds: std::ops::Range<u64>) {
+    let total = seeds.end - seeds.start;
+    let run = |seed| rollstep_tests::run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    let survivors = seeds.map(run).filter(|summary| summary.matches > 0).count() as u64;
+    assert!(survivors > total / 2, "most matches should get as far as their final checks");
+}
+
+#[test]
+fn the_first_seeds_pass() {
+    run(0..200);
+}
+
+#[test]
+fn the_next_seeds_pass() {
+    run(200..400);
+}
+
+/// Each of these found a fault in elections, endings or finding the host.
+#[test]
+fn seeds_that_once_failed_pass() {
+    let seeds = [
+        408, 695, 857, 862, 1216, 2127, 2158, 2259, 2351, 2871, 3360, 3798, 7987, 10433, 12528,
+        12942, 15086, 17457, 19460, 43072, 53316, 58050, 58244, 58370, 61026, 69029, 89348, 93160,
+        94065, 94136, 99473,
+    ];
+    for seed in seeds {
+        rollstep_tests::run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}

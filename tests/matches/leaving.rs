@@ -1,0 +1,111 @@
+//! Players who go, by choice or not.
+
+use rollstep::{Error, Event, LeaveReason, Mode, Settings, Status};
+
+use crate::setup::*;
+
+#[test]
+fn a_goodbye_takes_effect_at_once_and_on_one_tick() {
+    each_netcode(3, |settings| {
+        let (mut sim, [host, guest, leaver]) = playing(settings, round_trip(100).loss(0.05));
+        let (who, left_at) = (player(&sim, leaver), sim[leaver].session.input_tick());
+        sim[leaver].session.leave();
+        sim.run_for(secs(1));
+        assert_eq!((sim[leaver].session.status(), &sim[leaver].error), (Status::Closed, &None));
+        let [(tick, LeaveReason::Goodbye)] = departures(&sim[host], who)[..] else {
+            panic!("{}", describe(&sim))
+        };
+        assert!(tick < left_at + 15);
+        assert_eq!(departures(&sim[guest], who), departures(&sim[host], who));
+        finish(&mut sim, 2);
+    });
+}
+
+#[test]
+fn silence_brings_a_warning_and_then_a_time_out() {
+    each_netcode(3, |settings| {
+        let (mut sim, [host, guest, victim]) = playing(settings, round_trip(100));
+        let who = player(&sim, victim);
+        sim[victim].crash();
+        sim.run_for(ms(4900));
+        let is_warning = |event: &Event| matches!(event, Event::Interrupted { players, .. } if players.contains(who));
+        assert_eq!(count(&sim[host], is_warning), 1);
+        assert_eq!(departures(&sim[host], who), []);
+        sim.run_for(secs(1));
+        assert!(matches!(departures(&sim[guest], who)[..], [(_, LeaveReason::TimedOut)]));
+        assert!(progress(&mut sim, guest, secs(1)) >= 57);
+        finish(&mut sim, 2);
+    });
+}
+
+#[test]
+fn the_host_may_kick() {
+    each_netcode(3, |settings| {
+        let (mut sim, [host, guest, victim]) = playing(settings, round_trip(100));
+        let who = player(&sim, victim);
+        assert_eq!(sim[guest].session.kick(who, "mutiny"), Err(Error::NotHost));
+        sim[host].session.kick(who, "foul play").unwrap();
+        assert_eq!(failure(&mut sim, victim, secs(1)), Error::Kicked("foul play".to_owned()));
+        sim.run_for(secs(1));
+        assert!(matches!(departures(&sim[guest], who)[..], [(_, LeaveReason::Kicked)]));
+        finish(&mut sim, 2);
+    });
+}
+
+#[test]
+fn survivors_who_hold_different_amounts_of_input_take_back_no_tick() {
+    for (mode, is_host_ahead) in
+        [Mode::Lockstep, Mode::Predict].into_iter().flat_map(|m| [(m, true), (m, false)])
+    {
+        let (mut sim, [host, guest, victim]) =
+            playing(Settings::mesh(3).mode(mode), round_trip(100));
+        let (ahead, behind) = if is_host_ahead { (host, guest) } else { (guest, host) };
+        sim.cut(victim, behind);
+        sim.run_for(ms(70));
+        sim[victim].crash();
+        sim.run_for(ms(60));
+        let confirmed = sim[ahead].session.confirmed_tick();
+        assert!(confirmed > sim[behind].session.confirmed_tick());
+        sim.run_for(secs(7));
+        let who = player(&sim, victim);
+        assert_eq!(departures(&sim[host], who), departures(&sim[guest], who));
+        assert!(departures(&sim[host], who)[0].0 > confirmed);
+        finish(&mut sim, 2);
+    }
+}
+
+#[test]
+fn a_second_death_during_the_agreement_changes_nothing() {
+    for (gap, second) in (4950..5300).step_by(35).flat_map(|gap| [(gap, 0), (gap, 3)]) {
+        let (mut sim, ids) = playing::<5>(Settings::mesh(5), round_trip(100));
+        sim.cut(ids[4], ids[1]);
+        sim.run_for(ms(50));
+        sim[ids[4]].crash();
+        sim.run_for(ms(gap));
+        sim[ids[second]].crash();
+        sim.run_for(secs(9));
+        assert_eq!(sim[ids[1]].session.players().len(), 3, "{}", describe(&sim));
+        finish(&mut sim, 3);
+    }
+}
+
+#[test]
+fn a_peer_may_go_with_its_input_exactly_caught_up() {
+    each_netcode(2, |settings| {
+        let (mut sim, [host, guest]) = playing(settings, round_trip(0));
+        sim[guest].session.leave();
+        assert!(progress(&mut sim, host, secs(2)) > 110);
+        finish(&mut sim, 1);
+    });
+}
+
+#[test]
+fn a_server_that_goes_takes_the_match_with_it() {
+    let (mut sim, [host, client]) = playing(Settings::server(2), round_trip(100));
+    sim[host].session.close("maintenance");
+    assert_eq!(failure(&mut sim, client, secs(1)), Error::HostLeft("maintenance".to_owned()));
+
+    let (mut sim, [host, client]) = playing(Settings::server(2), round_trip(100));
+    sim[host].crash();
+    assert_eq!(failure(&mut sim, client, secs(36)), Error::HostLost);
+}

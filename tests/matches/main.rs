@@ -1,0 +1,21 @@
+//! Whole matches in virtual time.
+
+mod agreement;
+mod commands;
+mod effects;
+mod endurance;
+mod faults;
+mod handshake;
+mod joining;
+mod leaving;
+mod lifecycle;
+mod lockstep;
+mod migration;
+mod outages;
+mod pacing;
+mod prediction;
+mod repair;
+mod sealing;
+mod setup;
+mod spectators;
+mod switching;

@@ -1,0 +1,283 @@
+//! Plays [`Probe`] in the fault simulator, and accounts for every press, command and effect.
+
+use std::collections::BTreeMap;
+
+use rollstep::determinism::{Rng, hash};
+use rollstep::{CommandId, Event, Outcome, Session, Status, Tick};
+use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
+
+use crate::{Mark, Order, Pad, Probe, Receipt, Stage};
+
+/// Runs one seed. The error ends with the command that repeats it.
+pub fn run_seed(seed: u64) -> Result<FaultSummary, String> {
+    run_faults(seed, &mut Audit::new(seed)).map_err(|failure| {
+        format!(
+            "{failure}repeat it with: cargo run -p rollstep-tests --bin faults -- --seed {seed}"
+        )
+    })
+}
+
+#[derive(Default)]
+struct Books {
+    stage: Stage,
+    /// How many effects had been confirmed when each stay began.
+    stay_starts: Vec<usize>,
+    /// The commands of this match, in the order in which they were sent.
+    sent: Vec<CommandId>,
+    /// The numbers of those that travel ahead of their records, which takes a while.
+    large: Vec<usize>,
+    /// The oldest open command, and the input tick from which it has been that in calm play.
+    waiting: Option<(usize, Tick)>,
+    /// A command that has had all the time that it needs.
+    overdue: Option<usize>,
+    outcomes: Vec<(CommandId, Outcome)>,
+    events_read: usize,
+    presses: u64,
+}
+
+/// The fault simulator's subject.
+pub struct Audit {
+    ballast: usize,
+    /// The chance of a command after each update.
+    chattiness: f64,
+    books: Vec<Books>,
+    /// The earliest tick of this match after which a world was damaged.
+    first_damage: Option<u64>,
+}
+
+impl Audit {
+    /// The seed picks the world's size and how many commands are sent.
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::new(seed).stream(3);
+        let ballast = if rng.chance(0.1) { 5000 } else { 0 };
+        Self {
+            ballast,
+            chattiness: [0.0, 0.005, 0.02][rng.range(0..3)],
+            books: Vec::new(),
+            first_damage: None,
+        }
+    }
+}
+
+impl Subject for Audit {
+    type Game = Probe;
+
+    fn world(&self) -> Probe {
+        Probe {
+            ballast: (0..self.ballast).map(|index| hash(&index) as u8).collect(),
+            ..Probe::default()
+        }
+    }
+
+    fn play(
+        &mut self,
+        Turn { id, machine, rng, is_calm, .. }: Turn<'_, Probe>,
+    ) -> Result<(), String> {
+        self.books.resize_with(self.books.len().max(id.index() + 1), Books::default);
+        let books = &mut self.books[id.index()];
+        books.read(machine)?;
+        let session = &mut machine.session;
+        books.watch_oldest(session, is_calm);
+        let is_active = !is_calm && session.status() == Status::Playing;
+        for player in session.local_players() {
+            let presses = u8::from(is_active && rng.chance(0.03));
+            books.presses += u64::from(presses);
+            let pad = Pad { presses, ..Pad::held(player, session.input_tick()) };
+            session.set_input(player, pad).map_err(|error| error.to_string())?;
+        }
+        if is_active && rng.chance(self.chattiness) {
+            for _ in 0..if rng.chance(0.05) { 7 } else { 1 } {
+                let padding = vec![7; if rng.chance(0.1) { 3000 } else { 0 }];
+                let order = Order {
+                    label: (id.index() as u32, books.sent.len() as u32),
+                    is_risky: true,
+                    padding,
+                };
+                let sent = match session.local_players().first() {
+                    Some(player) => session.send_command(player, &order),
+                    None => session.send_host_command(&order),
+                };
+                if sent.is_ok() && !order.padding.is_empty() {
+                    books.large.push(books.sent.len());
+                }
+                books.sent.extend(sent.ok());
+            }
+        }
+        Ok(())
+    }
+
+    fn corrupt(&mut self, world: &mut Probe) {
+        world.digest ^= 1;
+        self.first_damage = self.first_damage.into_iter().chain([world.tick]).min();
+    }
+
+    fn after_match(&mut self, sim: &Simulation<Probe>, is_pure: bool) -> Result<(), String> {
+        let (mut plain, mut effects) = (self.world(), BTreeMap::new());
+        for record in sim.records().map_err(|divergence| divergence.to_string())? {
+            let mut marks: Vec<_> = record.run(&mut plain).effects().collect();
+            marks.sort();
+            effects.insert(record.tick(), (hash(&plain), marks));
+        }
+        let first_damage = self.first_damage.take();
+        for (id, books) in sim.ids().zip(std::mem::take(&mut self.books)) {
+            let machine = &sim[id];
+            let receipts: Vec<_> = plain
+                .orders
+                .iter()
+                .filter(|receipt| receipt.label.0 as usize == id.index())
+                .collect();
+            let check = || {
+                if machine.is_running()
+                    && !machine.stays().is_empty()
+                    && is_pure
+                    && machine.world != plain
+                {
+                    return Err("its final world differs from a plain loop's".to_owned());
+                }
+                books.check_commands(machine, &receipts, is_pure)?;
+                books.check_presses(machine, &plain)?;
+                books.check_effects(machine, &effects, first_damage)
+            };
+            check().map_err(|problem| format!("{id}: {problem}"))?;
+            self.books.push(Books { events_read: books.events_read, ..Books::default() });
+        }
+        Ok(())
+    }
+}
+
+impl Books {
+    fn read(&mut self, machine: &mut Machine<Probe>) -> Result<(), String> {
+        for event in
+            &machine.events[std::mem::replace(&mut self.events_read, machine.events.len())..]
+        {
+            if let Event::Command { id, outcome, .. } = event {
+                self.outcomes.push((*id, outcome.clone()));
+            }
+        }
+        self.stay_starts.resize(machine.stays().len(), self.stage.confirmed.len());
+        if machine.session.status() == Status::Closed {
+            // Its last update may hold two rounds of cancellations: a rollback's, and then all the rest.
+            return machine
+                .session
+                .effects()
+                .try_for_each(|event| self.stage.watch([event].into_iter()));
+        }
+        self.stage.watch(machine.session.effects())
+    }
+
+    fn watch_oldest(&mut self, session: &Session<Probe, Socket>, is_calm: bool) {
+        let oldest = self.outcomes.len();
+        let is_due = is_calm
+            && session.status() == Status::Playing
+            && oldest < self.sent.len()
+            && !self.large.contains(&oldest);
+        let since = self
+            .waiting
+            .filter(|(number, _)| *number == oldest)
+            .map_or(session.input_tick().max(session.confirmed_tick()), |(_, since)| since);
+        self.waiting = is_due.then_some((oldest, since));
+        if is_due && session.confirmed_tick().since(since) > u64::from(session.tick_rate()) * 3 / 4
+        {
+            self.overdue = Some(oldest);
+        }
+    }
+
+    fn check_commands(
+        &self,
+        machine: &Machine<Probe>,
+        receipts: &[&Receipt],
+        is_pure: bool,
+    ) -> Result<(), String> {
+        if !receipts.is_sorted_by(|earlier, later| earlier.label < later.label) {
+            return Err(format!("its commands ran twice or out of order: {receipts:?}"));
+        }
+        let has_crashed = !machine.is_running() && machine.session.status() != Status::Closed;
+        let told = self.outcomes.iter().map(|(id, _)| id);
+        if !has_crashed && !told.eq(&self.sent) {
+            return Err(format!("it sent {:?} and was told {:?}", self.sent, self.outcomes));
+        }
+        for (number, (_, outcome)) in self.outcomes.iter().enumerate() {
+            let receipt = receipts.iter().find(|receipt| receipt.label.1 as usize == number);
+            let is_true = match (outcome, receipt) {
+                (Outcome::Applied(tick), Some(receipt)) => {
+                    *tick == receipt.tick && (receipt.is_applied || !is_pure)
+                }
+                (Outcome::Rejected(tick, _), Some(receipt)) => {
+                    *tick == receipt.tick && (!receipt.is_applied || !is_pure)
+                }
+                // A command can just miss the end of the match, but not be left lying or be overtaken.
+                (Outcome::Unknown, None) => {
+                    self.overdue != Some(number)
+                        && receipts.iter().all(|receipt| (receipt.label.1 as usize) < number)
+                }
+                (Outcome::Unknown, Some(receipt)) => {
+                    // A host that was elected after a rejoin has not seen the older commands run.
+                    let has_new_host = machine
+                        .events
+                        .iter()
+                        .any(|event| matches!(event, Event::HostChanged { .. }));
+                    !machine.is_running()
+                        || !is_pure
+                        || receipt.player.is_none()
+                        || has_new_host && machine.stays().len() > 1
+                }
+                _ => false,
+            };
+            if !is_true {
+                return Err(format!(
+                    "it was told {outcome:?} of command {number}, which ran as {receipt:?}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A machine that was never out of the match loses no press.
+    fn check_presses(&self, machine: &Machine<Probe>, plain: &Probe) -> Result<(), String> {
+        let players = machine.session.local_players();
+        let counted: u64 =
+            players.iter().filter_map(|player| plain.presses.get(player.index())).sum();
+        let is_founder = matches!(machine.stays(), [stay] if stay.start() == Tick::new(0))
+            && machine.is_running();
+        let has_come_late = |event: &Event| matches!(event, Event::Joined { player, tick, .. } if players.contains(*player) && tick.get() > 1);
+        if is_founder && !machine.events.iter().any(has_come_late) && counted > self.presses {
+            return Err(format!("{} presses were counted as {counted}", self.presses));
+        }
+        Ok(())
+    }
+
+    fn check_effects(
+        &self,
+        machine: &Machine<Probe>,
+        plain: &BTreeMap<Tick, (u64, Vec<Mark>)>,
+        first_damage: Option<u64>,
+    ) -> Result<(), String> {
+        if machine.is_running() && !self.stage.is_settled() {
+            return Err("some effects were neither confirmed nor cancelled".to_owned());
+        }
+        // A repair replaces the hashes that would say which ticks first ran in agreement.
+        let last_sure = first_damage.filter(|_| machine.session.stats().repairs > 0);
+        let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
+        for ((stay, &start), end) in machine.stays().iter().zip(&self.stay_starts).zip(ends) {
+            let mut confirmed = self.stage.confirmed[start..end].to_vec();
+            confirmed.sort();
+            let agrees = |(tick, (hash, _)): &(&Tick, &(u64, _))| {
+                stay.hash(**tick) == Some(*hash) && last_sure.is_none_or(|last| tick.get() <= last)
+            };
+            for (tick, (_, marks)) in plain.iter().filter(agrees) {
+                let from = confirmed.partition_point(|(at, _)| at < tick);
+                let own: Vec<_> = confirmed[from..]
+                    .iter()
+                    .take_while(|(at, _)| at == tick)
+                    .map(|(_, mark)| *mark)
+                    .collect();
+                if own != *marks {
+                    return Err(format!(
+                        "it confirmed {own:?} on tick {tick}, and a plain loop {marks:?}"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
