@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder, which source it.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+metadata() {
+    cargo metadata --format-version 1 --no-deps | jq -r "$@"
+}
+
+# The libraries are the crates that may be published.
+libraries() {
+    metadata '.packages[] | select(.publish != []) | .name' | sort
+}
+
+tools=$PWD/.ci/tools/checks
+PATH=$PATH:$tools/bin:$tools-built/bin
+
+# Installs a program, unless it is there already.
+need() {
+    command -v "$1" >/dev/null && return
+    echo "Installing $1"
+    case $1 in
+        jq) install_from_conda jq || install_from_debian jq ;;
+        python3) install_from_conda python || install_from_debian python3 ;;
+        shellcheck) install_from_conda 'shellcheck=0.11' || install_from_debian shellcheck ;;
+        mdbook) install_from_conda 'mdbook=0.5' || install_from_source 'mdbook@^0.5' ;;
+        cargo-deny) install_from_conda 'cargo-deny=0.19' || install_from_source 'cargo-deny@^0.19' ;;
+        lychee) install_from_conda 'lychee=0.23' || install_from_source 'lychee@^0.23' ;;
+        *) false ;;
+    esac || fail "cannot install $1; put it on the PATH and run this again"
+}
+
+install_from_conda() {
+    local verb=create
+    [[ -d $tools/conda-meta ]] && verb=install
+    command -v micromamba >/dev/null &&
+        micromamba "$verb" --yes --quiet --prefix "$tools" --override-channels -c conda-forge "$1"
+}
+
+install_from_debian() {
+    local as_root=(env)
+    ((EUID == 0)) || as_root=(sudo)
+    command -v apt-get >/dev/null &&
+        "${as_root[@]}" apt-get update -qq &&
+        "${as_root[@]}" apt-get install -qq --no-install-recommends "$1"
+}
+
+install_from_source() {
+    cargo install --locked --root "$tools-built" "$1"
+}
