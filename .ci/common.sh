@@ -19,7 +19,7 @@ libraries() {
 }
 
 tools=$PWD/.ci/tools/checks
-PATH=$PATH:$tools/bin:$tools-built/bin
+PATH=$PATH:$tools/bin:$tools-built/bin:$tools-python/bin:$tools-node/node_modules/.bin
 
 # Installs a program, unless it is there already.
 need() {
@@ -29,6 +29,10 @@ need() {
         jq) install_from_conda jq || install_from_debian jq ;;
         python3) install_from_conda python || install_from_debian python3 ;;
         shellcheck) install_from_conda 'shellcheck=0.11' || install_from_debian shellcheck ;;
+        npm) install_from_conda nodejs || install_from_debian npm ;;
+        ruff) install_from_conda 'ruff=0.16' || install_from_pypi 'ruff==0.16.*' ;;
+        mypy) install_from_conda 'mypy=2.3' || install_from_pypi 'mypy==2.3.*' ;;
+        biome) install_from_npm '@biomejs/biome@~2.6' ;;
         mdbook) install_from_conda 'mdbook=0.5' || install_from_source 'mdbook@^0.5' ;;
         cargo-deny) install_from_conda 'cargo-deny=0.19' || install_from_source 'cargo-deny@^0.19' ;;
         lychee) install_from_conda 'lychee=0.23' || install_from_source 'lychee@^0.23' ;;
@@ -53,4 +57,14 @@ install_from_debian() {
 
 install_from_source() {
     cargo install --locked --root "$tools-built" "$1"
+}
+
+install_from_pypi() {
+    need python3
+    python3 -m venv "$tools-python" && "$tools-python/bin/pip" install --quiet "$1"
+}
+
+install_from_npm() {
+    need npm
+    npm install --silent --no-audit --no-fund --prefix "$tools-node" "$@"
 }

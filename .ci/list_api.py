@@ -7,6 +7,7 @@ what a crate re-exports from another.
 import html
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 # Rustdoc's other automatic traits come and go with its version.
@@ -14,7 +15,7 @@ AUTOMATIC = re.compile(r"\b(Send|Sync) for ")
 UNSTABLE = re.compile(r"\b(StructuralPartialEq|TrivialClone) for ")
 
 
-def text(markup):
+def text(markup: str) -> str:
     """The code in a piece of HTML, on one line and without rustdoc's buttons."""
     markup = re.sub(r'<summary class="hideme">.*?</summary>|<a [^>]*class="tooltip".*?</a>', "", markup)
     markup = re.sub(r"</?div[^>]*>", " ", markup)
@@ -22,10 +23,12 @@ def text(markup):
     return re.sub(r",? (?=\))|(?<=\() |,(?= }|;?$)", "", code)
 
 
-def declaration(page):
+def declaration(page: str) -> list[str]:
     """The item as it is declared, with a line for each field, variant or trait method."""
-    markup = re.search(r'<pre class="rust item-decl">(.*?)</pre>', page, re.S)[1]
-    code = text(re.sub(r"// (Required|Provided) methods?", "", markup))
+    found = re.search(r'<pre class="rust item-decl">(.*?)</pre>', page, re.DOTALL)
+    if not found:
+        sys.exit("error: a page has no declaration; has rustdoc's HTML changed?")
+    code = text(re.sub(r"// (Required|Provided) methods?", "", found[1]))
     if re.match(r"pub (const|static) \w+:", code):
         return [code.split(" = ")[0].rstrip(";")]
     head, _, body = code.removesuffix("}").partition("{")
@@ -36,7 +39,7 @@ def declaration(page):
     return [head.rstrip(", "), *(f"    {member.strip()}" for member in members if member.strip())]
 
 
-def split_at_outer_commas(code):
+def split_at_outer_commas(code: str) -> list[str]:
     parts, depth = [""], 0
     for token in re.findall(r"->|.", code):
         depth += (token in "([{<") - (token in ")]}>")
@@ -47,15 +50,15 @@ def split_at_outer_commas(code):
     return parts
 
 
-def section(page, name):
+def section(page: str, name: str) -> str:
     """The HTML below one of the page's headings."""
-    found = re.search(rf'<h2 id="{name}".*?(?=<h2 id="[^"]*" class="section-header"|\Z)', page, re.S)
+    found = re.search(rf'<h2 id="{name}".*?(?=<h2 id="[^"]*" class="section-header"|\Z)', page, re.DOTALL)
     return found[0] if found else ""
 
 
-def signatures(markup):
+def signatures(markup: str) -> Iterator[tuple[str, str | None]]:
     """Each `impl` line, and each of its members after it."""
-    for level, code in re.findall(r'<h([34]) class="code-header">(.*?)</h\1>', markup, re.S):
+    for level, code in re.findall(r'<h([34]) class="code-header">(.*?)</h\1>', markup, re.DOTALL):
         if level == "3":
             block = text(code)
             yield block, None
@@ -63,8 +66,8 @@ def signatures(markup):
             yield block, text(code)
 
 
-def implementations(page):
-    methods = {}
+def implementations(page: str) -> Iterator[str]:
+    methods: dict[str, list[str]] = {}
     for block, member in signatures(section(page, "implementations")):
         if member:
             methods.setdefault(block, []).append(member)
@@ -87,7 +90,7 @@ def implementations(page):
     yield from sorted(block for block, _ in automatic if AUTOMATIC.search(block))
 
 
-def main(folder):
+def main(folder: Path) -> None:
     items = re.findall(r'<li><a href="([^"#]+\.html)">([^<]+)</a>', (folder / "all.html").read_text("utf-8"))
     if not items:
         sys.exit(f"error: found no public item in {folder}")
