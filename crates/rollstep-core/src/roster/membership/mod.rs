@@ -1,23 +1,21 @@
 //! A participant's own side of joining: applying, loading, catching up, and getting back in.
 
+mod deadline;
+mod redirects;
+
 use std::time::Duration;
 
 use super::contacts::Contacts;
 use super::election::Trouble;
-use super::liveness::STRANGERS_STAY;
 use crate::context::{Context, Network};
 use crate::game::world::World;
-
-use crate::link::message::{
-    Application, Greeting, HostAddress, Message, PROTOCOL_VERSION, Parcel, ToHost,
-};
+use crate::link::message::{Application, HostAddress, Message, PROTOCOL_VERSION, Parcel, ToHost};
 use crate::link::{Cargo, Download};
 use crate::record::RawRecord;
 use crate::timeline::Timeline;
 use crate::wire::Ballot;
-use crate::{Disconnection, Error, Event, LeaveReason, PeerId, Settings, Status, Tick};
+use crate::{Disconnection, Error, PeerId, Settings, Status, Tick};
 
-const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 /// How much the host may send ahead, so that a large state arrives at full speed.
 const HOST_WINDOW: usize = 8 << 20;
 /// A joiner waits this long for its connections to the other players, and then does without.
@@ -54,7 +52,8 @@ pub(crate) struct Membership {
     pub(crate) contacts: Contacts,
     /// The attachment under which the host said that it is cut off from the majority.
     stranded: Option<u32>,
-    /// Another host, named by a former member. It is turned to only if no majority is left here.
+    /// Another host, named by somebody whose word does not count in an election. What a member
+    /// says is in `Peer::denounced`.
     rival: Option<HostAddress>,
     cut_off: Option<(Duration, Option<Disconnection>)>,
     /// When the backlog was last measured, and what it was.
@@ -155,74 +154,6 @@ impl Membership {
         }
     }
 
-    pub(crate) fn on_dropped(
-        &mut self,
-        cx: &mut Context,
-        from: PeerId,
-        tick: Tick,
-        host: HostAddress,
-    ) {
-        if cx.host() == Some(from) {
-            if self.is_admitted() {
-                self.drop_out(cx);
-            }
-        } else if cx.seat().is_some_and(|seat| tick > seat.joined)
-            && cx.roster().active_seat(from).is_some()
-        {
-            // One peer's word is not enough: see `update`.
-            cx.peers.get_mut(from).into_iter().for_each(|peer| peer.denounced = Some(host.clone()));
-        } else if cx.roster().seats.iter().any(|seat| seat.peer == from) {
-            self.rival = Some(host);
-        }
-    }
-
-    /// Follows a pointer to another host, if the old one says so or is lost.
-    pub(crate) fn on_host_is(
-        &mut self,
-        cx: &mut Context,
-        net: &mut dyn Network,
-        from: PeerId,
-        host: HostAddress,
-    ) {
-        let is_searching = cx.seat().is_none() && cx.has_lost_host() && self.contacts.has(from);
-        let is_news = cx.ballot.is_some_and(|old| {
-            old.proposer != host.ballot.proposer && (host.ballot > old || !self.is_admitted())
-        });
-        if is_news && cx.host() == Some(from) && cx.seat().is_some() {
-            // The new host may count on this member's vote, so it stays until it is told otherwise.
-            if let Some(old_host) = cx.peers.get_mut(from) {
-                old_host.expel(LeaveReason::TimedOut);
-                old_host.denounced = Some(host);
-            }
-        } else if is_news
-            && (cx.host() == Some(from) || is_searching)
-            && host.ballot.proposer != cx.me
-        {
-            // It is asked again if the one that it names does not answer.
-            let contact = net.contact(from).unwrap_or_default();
-            self.contacts.on_introduction(cx, net, from, contact, Greeting::Remember);
-            self.turn_to(cx, net, &host);
-        } else if is_news && cx.seat().is_some() && self.contacts.has(from) {
-            self.rival = Some(host);
-        } else if is_searching && cx.host() == Some(host.ballot.proposer) {
-            // The host may have moved.
-            net.dial(&host.contact);
-            self.contacts.on_introduction(
-                cx,
-                net,
-                host.ballot.proposer,
-                host.contact.into_vec(),
-                Greeting::Remember,
-            );
-        } else if self.phase == Phase::Applied
-            && cx.host() == Some(from)
-            && host.ballot.proposer == from
-        {
-            // It was not the host yet when the application reached it.
-            self.phase = Phase::Outside;
-        }
-    }
-
     pub(crate) fn update(
         &mut self,
         cx: &mut Context,
@@ -231,16 +162,8 @@ impl Membership {
         timeline: &Timeline,
         trouble: Option<Trouble>,
     ) {
-        if trouble == Some(Trouble::NoMajority)
-            && let Some(host) = cx
-                .peers
-                .iter()
-                .filter_map(|peer| peer.denounced.clone())
-                .chain(self.rival.clone().filter(|rival| Some(rival.ballot) > cx.ballot))
-                .max_by_key(|host| host.ballot)
-            && host.ballot.proposer != cx.me
-        {
-            self.turn_to(cx, net, &host);
+        if trouble == Some(Trouble::NoMajority) {
+            self.turn_to_rival(cx, net);
         }
         match self.phase {
             Phase::Outside => self.apply(cx, world),
@@ -323,15 +246,6 @@ impl Membership {
         }
     }
 
-    fn turn_to(&mut self, cx: &mut Context, net: &mut dyn Network, host: &HostAddress) {
-        for peer in cx.peers.iter_mut().filter(|peer| peer.follower.is_some()) {
-            peer.link.send(Message::HostIs(host.clone()));
-        }
-        net.dial(&host.contact);
-        cx.ballot = Some(host.ballot);
-        self.drop_out(cx);
-    }
-
     fn resync(&mut self, cx: &mut Context) {
         if self.arriving.take().is_some() || self.phase == Phase::In {
             cx.tell_host(ToHost::Resync);
@@ -360,40 +274,6 @@ impl Membership {
         self.backlog = (cx.now, if is_far && !is_receiving { behind } else { u64::MAX });
         if is_far && behind >= before {
             if cx.seat().is_some() { self.resync(cx) } else { cx.fail(Error::TooSlow) }
-        }
-    }
-
-    fn watch_deadline(&mut self, cx: &mut Context, trouble: Option<Trouble>) {
-        if !self.was_admitted {
-            let waited = cx.now - *self.began.get_or_insert(cx.now);
-            // A host that answers may be waiting to vacate this peer's old seat.
-            let extension =
-                if self.phase == Phase::Applied { STRANGERS_STAY } else { Duration::ZERO };
-            if waited >= cx.config.patience.unwrap_or(DEFAULT_PATIENCE).saturating_add(extension) {
-                cx.fail(Error::NoAnswer { waited });
-            }
-            return;
-        }
-        let is_host_stranded = self.stranded == Some(cx.attachment) && !cx.has_lost_host();
-        let reason = match trouble {
-            _ if cx.is_decided => return self.cut_off = None,
-            _ if !self.is_admitted() => Some(Disconnection::Dropped),
-            Some(Trouble::NoMajority) => Some(Disconnection::NoMajority),
-            _ if is_host_stranded => Some(Disconnection::NoMajority),
-            Some(Trouble::Electing) => None,
-            None if cx.has_lost_host() => Some(Disconnection::HostSilent),
-            None => return self.cut_off = None,
-        };
-        let (since, told) = self.cut_off.get_or_insert((cx.now, None));
-        if let Some(reason) = reason.filter(|_| *told != reason) {
-            *told = Some(reason);
-            cx.events.push(Event::Reconnecting { reason });
-        }
-        // An election may have to wait out a second peer's time-out.
-        let least = if reason.is_none() { 3 * cx.settings.timeout } else { Duration::ZERO };
-        if cx.now >= *since + cx.settings.grace.max(least) {
-            let is_outnumbered = trouble.is_some() || is_host_stranded;
-            cx.fail(if is_outnumbered { Error::NoMajority } else { Error::HostLost });
         }
     }
 }
