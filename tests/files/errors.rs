@@ -39,6 +39,14 @@ fn a_replay_that_is_cut_anywhere_plays_what_it_has_and_says_so() {
 }
 
 #[test]
+fn zeros_may_follow_the_end() {
+    for (file, read) in KINDS {
+        read(&[file, &[0; 100]].concat(), &mut Camp::new()).unwrap();
+    }
+    assert_eq!(play(&[REPLAY, &[0; 100]].concat()).1, play(REPLAY).1);
+}
+
+#[test]
 fn other_files_that_are_cut_anywhere_are_refused() {
     for (file, read) in &KINDS[1..] {
         for length in 0..file.len() {

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use rollstep::Tick;
+use rollstep::determinism::{decode, encode, hash, hash_bytes};
 use rollstep::files::{Side, load_snapshot_from, rerun_desync_report_from};
+use rollstep::{CommandId, Player, Players, Tick};
 
 use crate::camp::Camp;
 use crate::container::chunks;
@@ -40,4 +41,17 @@ fn the_report_runs() {
     assert_eq!(verdict.differences()[0].to_string(), "monsters[17].hp: 38 vs 40");
     let verdict = rerun_desync_report_from(REPORT, &mut Camp::faulty(|tick| tick == 70)).unwrap();
     assert_eq!(verdict.side(), Side::Reporter);
+}
+
+#[test]
+fn the_ids_that_a_state_may_hold_keep_their_bytes_and_hashes() {
+    let bytes = [0xac, 0x02, 3, 0b101, 4, 9];
+    let ids: (Tick, Player, Players, CommandId) = decode(&bytes).unwrap();
+    let players = [0, 2].map(Player::new).into_iter().collect();
+    assert_eq!((ids.0, ids.1, ids.2), (Tick::new(300), Player::new(3), players));
+    assert_eq!(ids.3.get(), 5 << 32 | 9);
+    assert_eq!(encode(&ids).unwrap(), bytes);
+    let hashed =
+        [&300_u64.to_le_bytes()[..], &[3], &5_u64.to_le_bytes(), &[4, 0, 0, 0, 9, 0, 0, 0]];
+    assert_eq!(hash(&ids), hash_bytes(&hashed.concat()));
 }

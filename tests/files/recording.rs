@@ -107,13 +107,14 @@ fn a_recording_goes_on_when_its_participant_becomes_the_host() {
 
 #[test]
 fn a_new_host_that_had_gone_wrong_still_records_a_replay_that_plays() {
-    for wrong_one in 1..=2 {
-        let settings = Settings::mesh(3).last_tick(END);
+    let cases = [0, 60].into_iter().flat_map(|kept| (200..208).map(move |crash| (kept, crash)));
+    for ((kept, crash), wrong_one) in cases.flat_map(|case| [(case, 1), (case, 2)]) {
+        let settings = Settings::mesh(3).keep_states(kept).last_tick(END);
         let (mut sim, host, guest) = pair(settings, Camp::new(), Camp::new());
         let ids = [host, guest, sim.join(Camp::new(), host, Options::new()).unwrap()];
         sim[ids[wrong_one]].world.is_faulty_at = |tick| tick == 200;
         let disks = [record(&mut sim, ids[1]), record(&mut sim, ids[2])];
-        run_to_tick(&mut sim, host, 200);
+        run_to_tick(&mut sim, host, crash);
         sim[host].crash();
         finish(&mut sim);
         for disk in disks {
@@ -162,8 +163,46 @@ fn a_rematch_is_another_match_of_the_same_file() {
         let mut world = Camp::new();
         replay.seek_match(&mut world, 0, last).unwrap();
         assert_eq!(world.state, first);
-        assert!(replay.seek_match(&mut world, 2, last).is_err());
+        let third = replay.seek_match(&mut world, 2, last);
+        assert!(matches!(third, Err(FileError::NoSuchMatch { index: 2, matches: 2, .. })));
     }
+}
+
+#[test]
+fn a_recording_that_begins_after_the_end_holds_only_the_rematch() {
+    let last = Tick::new(120);
+    let (mut sim, host, guest) =
+        pair(Settings::server(2).last_tick(last), Camp::new(), Camp::new());
+    assert!(sim.run_to_end(seconds(10)));
+    let disks = [record(&mut sim, host), record(&mut sim, guest)];
+    sim.run_for(seconds(1));
+    sim[host].session.rematch().unwrap();
+    assert!(sim.run_until(seconds(5), |sim| sim[guest].session.status() == Status::Playing));
+    finish(&mut sim);
+    for disk in disks {
+        let (replay, _) = play(&disk.bytes());
+        assert_eq!((replay.matches(), replay.ticks()), (1, Tick::new(0)..=last));
+    }
+}
+
+#[test]
+fn an_old_replay_is_replaced_only_once_the_match_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("last.replay");
+    let old = sample_replay(600);
+    std::fs::write(&path, &old).unwrap();
+    let record_a_second = |players| {
+        let mut session = Session::host(Offline, Settings::mesh(players)).unwrap();
+        session.record(&path).unwrap();
+        let mut world = Camp::new();
+        for frame in 0..60 {
+            session.update_at(Duration::from_millis(16 * frame), &mut world, ()).unwrap();
+        }
+        drop(session);
+        std::fs::read(&path).unwrap()
+    };
+    assert_eq!(record_a_second(2), old, "the second player never came");
+    assert!((50..=60).contains(&play(&record_a_second(1)).0.tick().get()));
 }
 
 #[test]
@@ -202,9 +241,6 @@ fn a_full_disk_stops_the_recording_and_not_the_match() {
     assert!(!sim[guest].session.is_recording());
     let replay = play_as_seen_by(&disk.bytes(), &sim, host);
     assert!(replay.is_cut_short() && (100..600).contains(&replay.tick().get()));
-
-    let full = sim[guest].session.record_to(Disk::of(0), Recording::new());
-    assert!(matches!(full, Err(FileError::Io(_))));
 }
 
 #[test]

@@ -114,3 +114,24 @@ fn a_report_is_made_only_on_request_and_within_its_size() {
     assert_eq!(desync(Some(size)), Ok(size));
     assert!(desync(Some(size - 1)).unwrap_err().contains("larger than"));
 }
+
+#[test]
+fn a_difference_that_a_repair_by_hand_finds_has_a_report_which_says_that_its_list_is_cut() {
+    let (mut sim, _, guest) = pair(
+        Settings::server(2).mode(Mode::Lockstep).hash_interval(1000),
+        Camp::new(),
+        Camp::new(),
+    );
+    sim[guest].session.keep_desync_reports(1 << 20);
+    run_to_tick(&mut sim, guest, 50);
+    let state = &mut sim[guest].world.state;
+    state.monsters.iter_mut().for_each(|monster| monster.hp = 1);
+    state.tents.extend(0..20);
+    sim[guest].session.request_repair();
+    assert!(run_to_repair(&mut sim, guest).describe_desync().is_some());
+    let verdict = rerun(&sim, guest, Camp::new());
+    assert_eq!((verdict.side(), verdict.differences().len()), (Side::Host, 32));
+    assert!(
+        verdict.to_string().ends_with("\nand more differs") && !verdict.had_conflicting_input()
+    );
+}

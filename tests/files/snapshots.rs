@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use rollstep::files::{self, FileError};
+use rollstep::files::{self, FileError, Recording};
 use rollstep::transport::Offline;
-use rollstep::{Game, Session, Settings, Step};
+use rollstep::{Event, Game, Session, Settings, Step};
 
 use crate::camp::Camp;
 use crate::setup::*;
@@ -81,6 +81,31 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() {
     world.is_sound = true;
     assert!(matches!(session.save_snapshot(&world, &folder), Err(FileError::Io(_))));
     assert!(matches!(session.save_snapshot_to(&world, Disk::of(40)), Err(FileError::Io(_))));
+}
+
+/// Serde can write this, and can't read it back without field names.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
+enum Unreadable {
+    Number(u8),
+}
+
+impl Game for Unreadable {
+    type Input = ();
+
+    fn step(&mut self, _: &mut Step<Self>) {}
+}
+
+#[test]
+fn a_state_that_would_not_load_is_neither_saved_nor_recorded() {
+    let mut session = Session::host(Offline, Settings::mesh(1)).unwrap();
+    let (mut world, disk) = (Unreadable::Number(1), Disk::of(usize::MAX));
+    session.record_to(disk.clone(), Recording::new()).unwrap();
+    session.update_at(seconds(0), &mut world, ()).unwrap();
+    assert!(session.events().any(|event| matches!(event, Event::RecordingStopped { .. })));
+    let error = session.save_snapshot_to(&world, disk.clone()).unwrap_err();
+    assert!(error.to_string().starts_with("the state would not load again"), "{error}");
+    assert!(disk.bytes().is_empty());
 }
 
 #[test]

@@ -106,7 +106,7 @@ pub enum Event {
         tick: Tick,
         /// The bytes received for it.
         bytes: u64,
-        /// The first fields that differed: left is this participant's value, right the host's.
+        /// The first 32 fields that differed: left is this participant's value, right the host's.
         differences: Vec<Difference>,
     },
     /// These players of a mesh sent this machine other input than they sent the host. From now on
@@ -136,6 +136,23 @@ pub enum Event {
         /// How many.
         lost: u64,
     },
+}
+
+impl Event {
+    /// For a [`Repaired`](Self::Repaired) that found a difference, a line such as
+    /// `tick 4127: monsters[17].hp is 38 here and 40 on the host`.
+    pub fn describe_desync(&self) -> Option<String> {
+        let Self::Repaired { tick, differences, .. } = self else { return None };
+        let (first, others) = differences.split_first()?;
+        let more = if others.is_empty() { "" } else { ", and more differs" };
+        Some(describe_difference(*tick, first, "here") + more)
+    }
+}
+
+pub(crate) fn describe_difference(tick: Tick, difference: &Difference, reporter: &str) -> String {
+    let path = Some(difference.path()).filter(|path| !path.is_empty()).unwrap_or("the state");
+    let (left, right) = (difference.left(), difference.right());
+    format!("tick {tick}: {path} is {left} {reporter} and {right} on the host")
 }
 
 /// Why a player is out of a match.

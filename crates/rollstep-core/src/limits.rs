@@ -39,6 +39,8 @@ pub(crate) const MAX_RECORD: usize = 96 << 10;
 /// Records that are kept for a participant who is behind.
 pub(crate) const MAX_BACKLOG_TICKS: u64 = 1 << 18;
 pub(crate) const MAX_BACKLOG_BYTES: usize = 64 << 20;
+/// Differing fields that a repair or a desync report names.
+pub(crate) const MAX_DIFFERENCES: usize = 32;
 /// Bodies of large commands that a guest holds.
 pub(crate) const MAX_HELD_BODY_BYTES: usize = 256 << 20;
 

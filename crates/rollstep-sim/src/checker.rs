@@ -264,8 +264,8 @@ impl Trial {
         match self {
             Self::RoundTrip => (
                 "in a new world that loaded the serialized state",
-                "a field missing from the snapshot, iteration over a HashMap, a static, a clock or \
-                 unseeded randomness",
+                "a field missing from the snapshot (a dependency may skip one too), iteration over \
+                 a HashMap, a static, a clock or unseeded randomness",
             ),
             Self::Rollback => (
                 "after a rollback",

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use rollstep_core::Game;
@@ -40,8 +40,33 @@ fn open(path: &Path) -> io::Result<File> {
     File::open(path).map_err(|error| at(path, &error))
 }
 
-pub(crate) fn create(path: &Path) -> io::Result<File> {
-    File::create(path).map_err(|error| at(path, &error))
+/// A file that keeps what it held until the first write.
+pub(crate) struct Replacement {
+    file: File,
+    is_stale: bool,
+}
+
+impl Replacement {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        let file = file.map_err(|error| at(path, &error))?;
+        // A pipe or a device can't be emptied.
+        Ok(Self { is_stale: file.metadata()?.is_file(), file })
+    }
+}
+
+impl Write for Replacement {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_stale {
+            self.file.set_len(0)?;
+            self.is_stale = false;
+        }
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 /// Gives `path` what `write` writes, or leaves it as it was, whenever the process or the power stops.

@@ -20,7 +20,8 @@ impl<G: Game> Engine<G> {
         if self.is_recording() {
             return Err(FileError::NotNow("the session is recording already"));
         }
-        self.core.journal.record(Box::new(open()?), options)
+        self.core.journal.record(Box::new(open()?), options);
+        Ok(())
     }
 
     /// Whether a replay is being written.

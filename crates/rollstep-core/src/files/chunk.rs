@@ -76,20 +76,25 @@ fn head_checksum(offset: u64, head: &[u8; HEAD_BYTES]) -> [u8; 4] {
     checksum(&bytes)
 }
 
+/// Writes nothing before the first chunk.
 pub(crate) struct ChunkWriter<W> {
     pub(crate) out: W,
+    kind: FileKind,
     offset: u64,
 }
 
 impl<W: Write> ChunkWriter<W> {
-    pub(crate) fn new(mut out: W, kind: FileKind) -> io::Result<Self> {
-        let mut preamble = [&MAGIC[..], &kind.code(), &VERSION.to_le_bytes()].concat();
-        preamble.extend(checksum(&preamble));
-        out.write_all(&preamble)?;
-        Ok(Self { out, offset: PREAMBLE_BYTES as u64 })
+    pub(crate) fn new(out: W, kind: FileKind) -> Self {
+        Self { out, kind, offset: 0 }
     }
 
     pub(crate) fn write(&mut self, tag: u8, payload: &[u8]) -> io::Result<()> {
+        if self.offset == 0 {
+            let mut preamble = [&MAGIC[..], &self.kind.code(), &VERSION.to_le_bytes()].concat();
+            preamble.extend(checksum(&preamble));
+            self.out.write_all(&preamble)?;
+            self.offset = PREAMBLE_BYTES as u64;
+        }
         let length = u32::try_from(payload.len()).map_err(|_| io::ErrorKind::FileTooLarge)?;
         let mut head = [tag; HEAD_BYTES];
         head[1..5].copy_from_slice(&length.to_le_bytes());
@@ -113,7 +118,7 @@ pub(crate) struct ChunkReader<R> {
     source: BufReader<R>,
     /// Where the chunk begins.
     offset: u64,
-    /// Where `source` stands, unless a read has failed.
+    /// Where `source` stands, unless a read has failed or has gone past the last chunk.
     position: Option<u64>,
     payload: Vec<u8>,
 }
@@ -217,6 +222,7 @@ impl<R: Read> ChunkReader<R> {
 
     fn is_rest_blank(&mut self) -> io::Result<bool> {
         const LONGEST_BLANK: u64 = 64 << 20;
+        self.position = None;
         let mut rest = self.source.by_ref().take(LONGEST_BLANK + 1);
         loop {
             let bytes = rest.fill_buf()?;

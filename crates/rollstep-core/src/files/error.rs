@@ -65,6 +65,15 @@ pub enum FileError {
         /// The tick whose hash differs. The fault lies after the hash before it.
         tick: Tick,
     },
+    /// A replay holds fewer matches than the one that was asked for needs.
+    #[error("there is no match {index}: the replay holds {matches}, counted from 0")]
+    #[non_exhaustive]
+    NoSuchMatch {
+        /// The one that was asked for.
+        index: usize,
+        /// How many there are.
+        matches: usize,
+    },
     /// The session has nothing to write, or is writing already.
     #[error("{0}")]
     NotNow(&'static str),

@@ -1,7 +1,7 @@
 //! Replays, saved snapshots and desync reports, on any reader or writer. `docs/file-formats.md`
 //! describes their bytes.
 //!
-//! Nothing here goes through the wire format or the serde shape of an engine type, so those may
+//! Nothing here goes through the wire format or the serde shape of a private type, so those may
 //! change while old files stay readable.
 
 pub(crate) mod chunk;
@@ -21,3 +21,10 @@ pub use self::replay::Replay;
 pub use self::report::{Side, Verdict, rerun_desync_report_from};
 pub use self::snapshot::{SavedMatch, load_snapshot_from};
 pub use crate::journal::Recording;
+
+// Format version 1 has these limits too, so raising one needs a new version.
+const _: () = {
+    use crate::limits::{MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS, MAX_TEXT_BYTES};
+    assert!(MAX_PLAYERS == 64 && MAX_INPUT_BYTES == 64);
+    assert!(MAX_COMMAND_BYTES == 1 << 20 && MAX_TEXT_BYTES == 200);
+};

@@ -124,7 +124,8 @@ impl<G: Game> Replay<G> {
         let range = self.stretches_of(index);
         let stretches = &self.index.stretches[range.clone()];
         let nth = stretches.partition_point(|stretch| stretch.first <= tick).saturating_sub(1);
-        let stretch = stretches.get(nth).ok_or(FileError::NotNow("there is no such match"))?;
+        let stretch =
+            stretches.get(nth).ok_or(FileError::NoSuchMatch { index, matches: self.matches() })?;
         let tick = tick.clamp(stretch.first, stretch.last);
         let is_on_the_way = self.stretch == range.start + nth
             && self.record.tick <= tick

@@ -12,16 +12,17 @@ use super::keyframe::{Keyframe, read_tick};
 use super::records::{self, RecordReader, RecordWriter};
 use super::replay::hash_of;
 use super::{FileError, FileKind};
+use crate::event::describe_difference;
 use crate::game::Output;
 use crate::game::world::World;
+use crate::limits::MAX_DIFFERENCES;
 use crate::record::Log;
 use crate::repair::Mended;
 use crate::timeline::Kept;
-use crate::{Event, Game, Step, Tick};
+use crate::{Game, Step, Tick};
 
 /// From the last agreed state to the compared ones.
 pub(crate) const MAX_REPORT_TICKS: u64 = 1 << 14;
-const MAX_DIFFERENCES: usize = 32;
 
 /// `anchor` is a state that both sides agreed on, no later than those of `mended`.
 pub(crate) fn write_report(
@@ -32,7 +33,7 @@ pub(crate) fn write_report(
     mended: &Mended,
 ) -> Result<(), FileError> {
     let Mended { own, host, .. } = mended;
-    let mut file = ChunkWriter::new(out, FileKind::DesyncReport)?;
+    let mut file = ChunkWriter::new(out, FileKind::DesyncReport);
     Header::of(&anchor.record).write(&mut file, &world.identity())?;
 
     // After a change of host, the first mismatch may lie before what the old host agreed with.
@@ -64,7 +65,8 @@ pub(crate) fn write_report(
 pub enum Side {
     /// The host's. The fault lies in the reporter's build or machine, or outside its step.
     Host,
-    /// That of the participant who wrote the report. The fault lies with the host.
+    /// That of the participant who wrote the report. The fault lies with the host, unless there
+    /// was [conflicting input](Verdict::had_conflicting_input).
     Reporter,
     /// A third one. The step is not deterministic, or the rules have changed since.
     Neither,
@@ -77,7 +79,8 @@ pub struct Verdict {
     first_bad_tick: Tick,
     compared_tick: Tick,
     differences: Vec<Difference>,
-    had_other_records: bool,
+    more_differs: bool,
+    had_conflicting_input: bool,
 }
 
 impl Verdict {
@@ -96,9 +99,15 @@ impl Verdict {
         self.compared_tick
     }
 
-    /// The first fields in which those differ: left is the reporter's value, right the host's.
+    /// The first 32 fields in which those differ: left is the reporter's value, right the host's.
     pub fn differences(&self) -> &[Difference] {
         &self.differences
+    }
+
+    /// Whether a player of a mesh had sent the two sides different input. Then both may be sound,
+    /// and a sound build agrees with the reporter, whose records the report holds.
+    pub fn had_conflicting_input(&self) -> bool {
+        self.had_conflicting_input
     }
 }
 
@@ -114,29 +123,14 @@ impl fmt::Display for Verdict {
             "the desync began at tick {}, where this build agrees with {side}",
             self.first_bad_tick
         )?;
-        if self.had_other_records {
+        if self.had_conflicting_input {
             write!(f, "\na player had sent the two sides different input")?;
         }
-        self.differences.iter().try_for_each(|difference| {
-            write!(f, "\n{}", describe(self.compared_tick, difference, "on the reporter"))
-        })
-    }
-}
-
-fn describe(tick: Tick, difference: &Difference, reporter: &str) -> String {
-    let path = Some(difference.path()).filter(|path| !path.is_empty()).unwrap_or("the state");
-    let (left, right) = (difference.left(), difference.right());
-    format!("tick {tick}: {path} is {left} {reporter} and {right} on the host")
-}
-
-impl Event {
-    /// For a [`Repaired`](Self::Repaired) that found a difference, a line such as
-    /// `tick 4127: monsters[17].hp is 38 here and 40 on the host`.
-    pub fn describe_desync(&self) -> Option<String> {
-        let Self::Repaired { tick, differences, .. } = self else { return None };
-        let (first, others) = differences.split_first()?;
-        let more = if others.is_empty() { "" } else { ", and more differs" };
-        Some(describe(*tick, first, "here") + more)
+        for difference in &self.differences {
+            let line = describe_difference(self.compared_tick, difference, "on the reporter");
+            write!(f, "\n{line}")?;
+        }
+        if self.more_differs { write!(f, "\nand more differs") } else { Ok(()) }
     }
 }
 
@@ -149,7 +143,7 @@ pub fn rerun_desync_report_from<G: Game>(
     let mut file = ChunkReader::new(source, FileKind::DesyncReport)?;
     let header = Header::read(&mut file, world)?;
     file.expect(tag::DESYNC)?;
-    let (first_bad_tick, own_hash, host_hash, had_other_records) = file.parse(|reader| {
+    let (first_bad_tick, own_hash, host_hash, had_conflicting_input) = file.parse(|reader| {
         let tick = read_tick(reader)?;
         let [own, host] = [reader.array()?, reader.array()?].map(u64::from_le_bytes);
         Some((tick, own, host, reader.byte()? != 0))
@@ -160,7 +154,9 @@ pub fn rerun_desync_report_from<G: Game>(
         keyframe.state::<G::Snapshot>(&file).map(|state| (state, keyframe.record))
     };
     let ((own, compared), (host, _)) = (next_state()?, next_state()?);
-    let differences = diff(&own, &host, MAX_DIFFERENCES);
+    let mut differences = diff(&own, &host, MAX_DIFFERENCES + 1);
+    let more_differs = differences.len() > MAX_DIFFERENCES;
+    differences.truncate(MAX_DIFFERENCES);
     drop((own, host));
     let (anchor, mut record) = next_state()?;
     if !(record.tick..=compared.tick).contains(&first_bad_tick)
@@ -198,6 +194,7 @@ pub fn rerun_desync_report_from<G: Game>(
         first_bad_tick,
         compared_tick: compared.tick,
         differences,
-        had_other_records,
+        more_differs,
+        had_conflicting_input,
     })
 }

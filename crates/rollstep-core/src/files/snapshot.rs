@@ -56,7 +56,10 @@ pub(crate) fn write_snapshot<G: Game>(
 ) -> Result<(), FileError> {
     let bytes = rollstep_determinism::encode(state)
         .map_err(|error| FileError::State(format!("the state can't be serialized: {error}")))?;
-    let mut file = ChunkWriter::new(out, FileKind::Snapshot)?;
+    // Serde writes some shapes that it can't read back, and such a file must not replace a good one.
+    rollstep_determinism::decode::<G::Snapshot>(&bytes)
+        .map_err(|error| FileError::State(format!("the state would not load again: {error}")))?;
+    let mut file = ChunkWriter::new(out, FileKind::Snapshot);
     Header::of(record).write(&mut file, &tidy(&game.identity()))?;
     file.write(tag::SEATS, &record.roster.next_seat.to_le_bytes())?;
     Keyframe::write(&mut file, tag::KEYFRAME, record, game.hash(state), bytes)?;

@@ -7,13 +7,10 @@ use rollstep_determinism::Difference;
 use serde::Serialize;
 
 use super::{Cause, Confirmed, Game, Observer, Output, Step};
-use crate::limits::{MAX_COMMAND_BYTES, tidy};
+use crate::limits::{MAX_COMMAND_BYTES, MAX_DIFFERENCES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
 use crate::{Error, Player, Tick};
-
-/// How many differing fields a repair names.
-const MAX_DIFFERENCES: usize = 32;
 
 /// A handle on a snapshot. Its buffer is reused once the last handle is gone.
 #[derive(Clone)]

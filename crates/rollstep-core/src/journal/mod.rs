@@ -24,13 +24,8 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn record(
-        &mut self,
-        out: Box<dyn Write + Send>,
-        options: Recording,
-    ) -> Result<(), FileError> {
-        self.recorder = Some(Box::new(Recorder::new(out, options)?));
-        Ok(())
+    pub(crate) fn record(&mut self, out: Box<dyn Write + Send>, options: Recording) {
+        self.recorder = Some(Box::new(Recorder::new(out, options)));
     }
 
     pub(crate) fn is_recording(&self) -> bool {

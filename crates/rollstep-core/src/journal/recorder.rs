@@ -100,10 +100,9 @@ struct Stretch {
 }
 
 impl Recorder {
-    pub(super) fn new(out: Box<dyn Write + Send>, options: Recording) -> Result<Self, FileError> {
-        let mut file = ChunkWriter::new(BufWriter::new(Sink(Mutex::new(out))), FileKind::Replay)?;
-        file.out.flush()?;
-        Ok(Self { file, options, stretch: None, unflushed_since: None })
+    pub(super) fn new(out: Box<dyn Write + Send>, options: Recording) -> Self {
+        let file = ChunkWriter::new(BufWriter::new(Sink(Mutex::new(out))), FileKind::Replay);
+        Self { file, options, stretch: None, unflushed_since: None }
     }
 
     pub(super) fn on_load(
@@ -113,6 +112,11 @@ impl Recorder {
         settled: &mut Settled,
     ) -> Result<(), FileError> {
         let kept = settled.keep(world);
+        // A guest has read its state from bytes. A host may never have tried.
+        if self.stretch.is_none() && cx.is_host() {
+            let reread = world.encode(Some(&kept.state)).and_then(|bytes| world.decode(&bytes));
+            reread.map_err(|error| FileError::State(error.to_string()))?;
+        }
         self.begin_stretch(cx, world, &kept)
     }
 
@@ -125,6 +129,8 @@ impl Recorder {
         let Some(stretch) = &mut self.stretch else { return Ok(()) };
         let (own, host, tick) = (&mended.own, &mended.host, mended.host.record.tick);
         stretch.candidate = None;
+        // After a change of host, the file may hold later hashes that only the old one agreed with.
+        let is_overtaken = tick < stretch.last_hash || tick <= stretch.last_keyframe;
         stretch.last_hash = stretch.last_hash.max(tick);
         if mended.conflict().is_some() {
             return self.begin_stretch(cx, world, host);
@@ -132,7 +138,7 @@ impl Recorder {
         if world.hash(Some(&own.state)) == world.hash(Some(&host.state)) {
             return Ok(());
         }
-        if tick <= stretch.last_keyframe || tick > stretch.records.tick() {
+        if is_overtaken || tick > stretch.records.tick() {
             return self.begin_stretch(cx, world, host);
         }
         stretch.is_adrift = true;
@@ -150,7 +156,11 @@ impl Recorder {
         settled: &mut Settled,
         agreed: Tick,
     ) -> Result<(), FileError> {
-        let Some(stretch) = &mut self.stretch else { return self.on_load(cx, world, settled) };
+        let is_last = settled.record.is_last();
+        let Some(stretch) = &mut self.stretch else {
+            // A recording that begins after a match's end is for the rematch.
+            return if is_last { Ok(()) } else { self.on_load(cx, world, settled) };
+        };
         let tick = settled.tick();
         if stretch.records.tick() < tick {
             self.unflushed_since.get_or_insert(cx.now);
@@ -163,7 +173,6 @@ impl Recorder {
             (stretch.is_adrift, stretch.candidate, stretch.next_keyframe) = (true, None, tick);
         }
 
-        let is_last = settled.record.is_last();
         let is_due = tick >= stretch.next_keyframe || is_last && stretch.is_adrift;
         if is_due && stretch.candidate.is_none() && tick > stretch.last_keyframe {
             stretch.candidate = Some(settled.keep(world));

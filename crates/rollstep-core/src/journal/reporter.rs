@@ -47,7 +47,7 @@ impl Reporter {
     }
 
     pub(super) fn on_repair(&mut self, cx: &Context, world: &dyn World, mended: &Mended) {
-        if mended.desync.is_some() {
+        if mended.is_noteworthy {
             self.latest = self.make_report(cx, world, mended);
             self.reports += u32::from(self.latest.is_ok());
         }

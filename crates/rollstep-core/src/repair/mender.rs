@@ -48,6 +48,8 @@ pub(crate) struct Mended {
     pub(crate) host: Kept,
     chain: u64,
     pub(crate) desync: Option<Desync>,
+    /// The game was told of a desync, or of a field that differed.
+    pub(crate) is_noteworthy: bool,
 }
 
 impl Mended {
@@ -184,16 +186,18 @@ impl Mender {
         }
         let state = world.decode(&bytes).map_err(|error| cx.fail(error)).ok()?;
         let host = Kept { record: offer.record, state };
+        let desync = self.desync.take();
+        let mut is_noteworthy = desync.is_some();
         if repair.is_reported {
             let differences = world.diff(&own.state, &host.state);
+            is_noteworthy |= !differences.is_empty();
             cx.events.push(Event::Repaired {
                 tick: host.record.tick,
                 bytes: repair.received,
                 differences,
             });
         }
-        let desync = self.desync.take();
-        Some(Mended { own, host, chain: offer.chain, desync })
+        Some(Mended { own, host, chain: offer.chain, desync, is_noteworthy })
     }
 
     /// Has the timeline resimulate from the host's state.

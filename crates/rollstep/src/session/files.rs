@@ -10,14 +10,15 @@ use crate::files::{self, FileError, Recording};
 use crate::transport::Transport;
 
 impl<G: Game, T: Transport> Session<G, T> {
-    /// Records the match into a replay at `path`, in place of any file there. Called before the
-    /// first update, it records from the first state that this participant gets.
+    /// Records the match into a replay at `path`. Called before the match or after its end, it
+    /// records from the next state that this participant gets. A file that is there already is
+    /// replaced only then; a new one stays empty until then.
     ///
     /// Updates write to the file twice a second. If that fails, the match goes on and
     /// [`Event::RecordingStopped`](crate::Event::RecordingStopped) says why. Closing or dropping the
     /// session finishes the file.
     pub fn record(&mut self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        self.engine.record(|| files::create(path.as_ref()), Recording::new())
+        self.engine.record(|| files::Replacement::open(path.as_ref()), Recording::new())
     }
 
     /// Like [`record`](Self::record), into any writer and with other intervals. An update waits for
@@ -61,8 +62,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Saves the report of the latest desync, for [`rerun_desync_report`](files::rerun_desync_report).
-    /// It is ready when [`Event::Repaired`](crate::Event::Repaired) comes. If there is none, the
-    /// error says why.
+    /// It is ready when an [`Event::Repaired`](crate::Event::Repaired) names a difference. If there
+    /// is none, the error says why.
     pub fn save_desync_report(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         let report = self.engine.desync_report()?;
         files::save_atomically(path.as_ref(), |file| Ok(file.write_all(report)?))

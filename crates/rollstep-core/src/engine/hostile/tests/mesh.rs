@@ -3,6 +3,7 @@
 use super::super::dice::{idle_run, run_of};
 use super::super::table::{FRIEND, HOST, LIAR, SECOND, Table, id};
 use super::entries;
+use crate::files::rerun_desync_report_from;
 use crate::link::message::{Electorate, Promise, Vote, Voter};
 use crate::wire::{Ballot, Op};
 use crate::{Event, Mode, Player, Settings};
@@ -41,10 +42,15 @@ fn telling_two_others_different_input_is_detected_and_the_match_ends_in_one_stat
     for mode in [Mode::Lockstep, Mode::Predict] {
         for deceived in [HOST, FRIEND] {
             let mut table = Table::playing(Settings::mesh(3).mode(mode), 2000);
+            table.machines[FRIEND].engine.keep_desync_reports(1 << 20);
+            table.run(SECOND);
             table.machines[LIAR].slants[deceived].frame = Some(vec![LIAR as u8, 1, 99]);
             table.run(3 * SECOND);
             let conflict = Event::ConflictingInput { players: Player::new(LIAR).into() };
             assert!(table[FRIEND].events.contains(&conflict), "{:?}", table[FRIEND].events);
+            let report = table[FRIEND].engine.desync_report().unwrap();
+            let verdict = rerun_desync_report_from(report, &mut table[HOST].world.clone());
+            assert!(verdict.unwrap().had_conflicting_input());
 
             let repairs = table[FRIEND].engine.stats().repairs;
             table.keep_lying(5 * SECOND, |_| {});
