@@ -49,6 +49,8 @@ fn play_with(flaw: fn(&mut Herd), settings: Settings, loss: f64) -> Vec<Event> {
     FLAW.set(None);
     assert!(sim.run_to_end(secs(5)));
     assert!(sim[wrong].world.rows == sim[host].world.rows);
+    let divergence = sim.check(herd.clone()).unwrap_err().to_string();
+    assert!(divergence.contains("at tick 200; a repair put it right ("), "{divergence}");
     sim.check_but(herd, |id, tick| id == wrong && (200..300).contains(&tick.get())).unwrap();
     assert_eq!([wrong, right].map(|id| sim[id].session.stats().repairs), [1, 0]);
     std::mem::take(&mut sim[wrong].events)

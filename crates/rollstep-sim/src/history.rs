@@ -1,5 +1,6 @@
 //! What each machine has confirmed, and whether that adds up to one match.
 
+use rollstep::determinism::Difference;
 use rollstep::{Confirmed, Game, Observer, Players, Record, Tick};
 
 use crate::MachineId;
@@ -126,14 +127,24 @@ pub enum Divergence {
         tick: Tick,
     },
     /// A machine's state differs from that of a plain loop over the records.
-    #[error("the state of {machine} differs from a plain loop's at tick {tick}")]
+    #[error("the state of {machine} differs from a plain loop's at tick {tick}{}", repaired(.repair))]
     #[non_exhaustive]
     State {
         /// Which machine.
         machine: MachineId,
         /// The first such tick.
         tick: Tick,
+        /// What the machine's next repair found: left is its own value, right the host's. Empty
+        /// if it had none, or its events were taken.
+        repair: Vec<Difference>,
     },
+}
+
+fn repaired(differences: &[Difference]) -> String {
+    differences
+        .first()
+        .map(|first| format!("; a repair put it right ({first})"))
+        .unwrap_or_default()
 }
 
 /// The records that stand: those of the match's last stay, and of the stays that lead up to it.

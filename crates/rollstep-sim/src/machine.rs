@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use rollstep::{Error, Event, Game, Observer, Session, Status};
+use rollstep::determinism::Difference;
+use rollstep::{Error, Event, Game, Observer, Session, Status, Tick};
 
 use crate::history::History;
 use crate::{Socket, Stay};
@@ -97,6 +98,15 @@ impl<G: Game, O: Observer<G>> Machine<G, O> {
     /// The ticks that it has confirmed: one stay for each state that it started from.
     pub fn stays(&self) -> &[Stay<G>] {
         &self.history.stays
+    }
+
+    /// What the first repair from this tick on found.
+    pub(crate) fn repair_of(&self, bad: Tick) -> Vec<Difference> {
+        let found = self.events.iter().find_map(|event| match event {
+            Event::Repaired { tick, differences, .. } if *tick >= bad => Some(differences.clone()),
+            _ => None,
+        });
+        found.unwrap_or_default()
     }
 
     pub(crate) fn update(&mut self, now: Duration) {

@@ -247,7 +247,11 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
             };
             let standing = stay.ticks().take_while(|&tick| Some(tick) != fork);
             if let Some(tick) = standing.filter(differs).find(|&tick| !excused(machine, tick)) {
-                return Err(Divergence::State { machine, tick });
+                return Err(Divergence::State {
+                    machine,
+                    tick,
+                    repair: self[machine].repair_of(tick),
+                });
             }
         }
         Ok(())
