@@ -116,6 +116,7 @@ fn a_ten_second_freeze_drops_nobody_and_loses_no_event() {
     // In a lockstep mesh the host can't run one tick without the guest.
     let (mut host, mut guest) = pair(Settings::mesh(2).mode(Mode::Lockstep), Options::new());
     let me = started(&mut guest);
+    guest.effects().for_each(drop);
     guest.set_input(me, vec![1]).unwrap();
     let commands: Vec<_> = (0..20).map(|_| guest.send_command(me, 1).unwrap()).collect();
 
@@ -222,7 +223,7 @@ fn dropping_the_handle_says_goodbye_and_joins_the_thread() {
     assert_eq!(watched.strong_count(), 0);
     draw_until(&mut host, |host| host.events().any(said_goodbye));
     let seen = host.view().ticks;
-    assert!(host.leave().unwrap().ticks >= seen);
+    assert!(host.into_world().unwrap().ticks >= seen);
 }
 
 #[test]
@@ -237,7 +238,7 @@ fn a_panic_in_the_step_comes_back_as_an_error_and_the_others_play_on() {
     draw_until(&mut guest, |guest| guest.events().any(said_goodbye));
     let ticks = guest.view().ticks;
     draw_until(&mut guest, |guest| guest.report().is_host && guest.view().ticks > ticks + 10);
-    assert_eq!(host.leave().err(), Some(panic));
+    assert_eq!(host.into_world().err(), Some(panic));
 }
 
 #[test]
@@ -259,6 +260,21 @@ fn the_error_that_ends_a_session_comes_back() {
     wait_until(|| guest.refresh().is_err());
     let refusal = rollstep::Error::Refused(Refusal::Denied("no".to_owned()));
     assert_eq!((guest.refresh(), guest.report().status), (Err(refusal.into()), Status::Closed));
+    assert_eq!(guest.into_world().unwrap().ticks, 0);
+}
+
+#[test]
+fn events_and_effects_are_never_ahead_of_the_view() {
+    let (mut game, me) = alone(Settings::mesh(1));
+    game.events().for_each(drop);
+    game.effects().for_each(drop);
+    game.refresh().unwrap();
+    game.effects().for_each(drop);
+    game.send_command(me, 1).unwrap();
+    wait_until(|| game.call(|session, world| session.confirmed(world).commands == 1).unwrap());
+    assert_eq!((game.view().commands, game.events().count(), game.effects().count()), (0, 0, 0));
+    game.refresh().unwrap();
+    assert_eq!((game.view().commands, game.events().count(), game.effects().count()), (1, 1, 2));
 }
 
 #[test]

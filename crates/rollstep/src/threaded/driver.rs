@@ -9,8 +9,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::Mutex;
 use rollstep_core::{Cause, Game, Observer, PeerStats, Player, Status, Tick};
 
-use super::relay::Relay;
-use super::{Error, Report};
+use super::relay::{Relay, Sent};
+use super::{Error, Report, Update};
 use crate::Session;
 use crate::transport::Transport;
 
@@ -29,6 +29,7 @@ pub(super) struct Latest<V> {
     pub(super) has_new_view: bool,
     pub(super) report: Report,
     pub(super) has_new_report: bool,
+    pub(super) sent: Sent,
     pub(super) failure: Option<Error>,
     pub(super) refused_input: Option<crate::Error>,
 }
@@ -40,6 +41,7 @@ impl<V: Default> Latest<V> {
             has_new_view: false,
             report,
             has_new_report: false,
+            sent: Sent::default(),
             failure: None,
             refused_input: None,
         }
@@ -50,24 +52,37 @@ impl<V: Default> Latest<V> {
 pub(super) struct Seat<G: Game, T: Transport> {
     pub(super) session: Session<G, T>,
     pub(super) world: G,
-    pub(super) relays: Vec<Relay<G, T>>,
+    events: Relay<G, T>,
+    pub(super) effects: Option<Relay<G, T>>,
     /// The world may have changed since it was last presented.
     pub(super) is_stale: bool,
     failure: Option<Error>,
-    panics: u32,
+    first_panic: Option<Error>,
+    /// The goodbye after a panic has panicked too.
+    is_wrecked: bool,
 }
 
 impl<G: Game, T: Transport> Seat<G, T> {
     pub(super) fn new(session: Session<G, T>, world: G, events: Relay<G, T>) -> Self {
-        Self { session, world, relays: vec![events], is_stale: true, failure: None, panics: 0 }
+        Self {
+            session,
+            world,
+            events,
+            effects: None,
+            is_stale: true,
+            failure: None,
+            first_panic: None,
+            is_wrecked: false,
+        }
     }
 
     /// Runs the game's code. After a panic the session says goodbye, which needs no more ticks.
     pub(super) fn guard<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R, Error> {
         catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|payload| {
             let error = Error::from_panic(&*payload);
-            tracing::error!(%error);
-            self.panics += 1;
+            tracing::error!(?error);
+            self.is_wrecked = self.first_panic.is_some();
+            self.first_panic.get_or_insert_with(|| error.clone());
             self.failure.get_or_insert_with(|| error.clone());
             self.session.leave();
             error
@@ -75,7 +90,7 @@ impl<G: Game, T: Transport> Seat<G, T> {
     }
 
     fn is_closed(&self) -> bool {
-        self.panics > 1 || self.session.status() == Status::Closed
+        self.is_wrecked || self.session.status() == Status::Closed
     }
 }
 
@@ -102,10 +117,11 @@ pub(super) struct Driver<G: Game, T: Transport, O, P, V> {
     inputs: Receiver<(Player, G::Input)>,
     latest: Arc<Mutex<Latest<V>>>,
     view: V,
+    sent: Sent,
     spare_peers: Vec<PeerStats>,
 }
 
-impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Default>
+impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V), V: Default>
     Driver<G, T, O, P, V>
 {
     pub(super) fn new(
@@ -122,12 +138,13 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Def
             inputs,
             latest,
             view: V::default(),
+            sent: Sent::default(),
             spare_peers: Vec::new(),
         }
     }
 
     /// Runs until `calls` closes, even after a failure: the last events must still get out.
-    pub(super) fn run(mut self, calls: &Receiver<Call<G, T>>) -> G {
+    pub(super) fn run(mut self, calls: &Receiver<Call<G, T>>) -> Result<G, Error> {
         loop {
             let due = self.update();
             self.publish();
@@ -141,7 +158,7 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Def
                 std::thread::sleep(self.update().saturating_duration_since(Instant::now()));
             }
         }
-        self.seat.world
+        self.seat.first_panic.map_or(Ok(self.seat.world), Err)
     }
 
     /// Returns false if the handle is gone.
@@ -182,15 +199,19 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Def
         now + seat.session.until_next_tick().min(LONGEST_NAP)
     }
 
-    /// Events go first, so that whoever sees a status can already read what led to it.
     fn publish(&mut self) {
-        let Self { seat, observer, present, view, .. } = self;
-        let _ = seat.guard(|Seat { session, relays, .. }| {
-            relays.iter_mut().for_each(|relay| relay(session));
+        let Self { seat, observer, present, view, sent, .. } = self;
+        let _ = seat.guard(|Seat { session, events, effects, .. }| {
+            sent.events = events(session);
+            sent.effects = effects.as_mut().map_or(0, |effects| effects(session));
         });
         let has_new_view = mem::take(&mut seat.is_stale)
-            && seat.panics == 0
-            && seat.guard(|seat| present(&seat.world, observer, view)).is_ok();
+            && seat.first_panic.is_none()
+            && seat
+                .guard(|Seat { session, world, .. }| {
+                    present(Update { session, world, observer }, view)
+                })
+                .is_ok();
         let report = Report::of(&seat.session, mem::take(&mut self.spare_peers));
 
         let mut latest = self.latest.lock();
@@ -199,7 +220,7 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(&G, &mut O, &mut V), V: Def
             latest.has_new_view = true;
         }
         self.spare_peers = mem::replace(&mut latest.report, report).peers;
-        latest.has_new_report = true;
+        (latest.has_new_report, latest.sent) = (true, *sent);
         latest.failure.clone_from(&seat.failure);
     }
 }

@@ -6,24 +6,41 @@ mod relay;
 mod report;
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::{fmt, mem};
 
-use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
+use crossbeam_channel::{Sender, TrySendError, bounded};
 use parking_lot::Mutex;
 use rollstep_core::limits::MAX_QUEUED_INPUTS;
 use rollstep_core::{CommandId, Commands, EffectEvent, Effects, Event, Game, Observer, Player};
 
 use self::driver::{Call, Driver, Latest, Seat};
 pub use self::error::Error;
-use self::relay::relay;
+use self::relay::{Inbox, Sent, relay};
 pub use self::report::Report;
 use crate::Session;
 use crate::transport::Transport;
 
 /// A game's step gets as much stack as on a main thread.
 const STACK_BYTES: usize = 8 << 20;
+
+/// The session's side just after an update, from which a view is made.
+#[non_exhaustive]
+pub struct Update<'a, G: Game, T: Transport, O> {
+    /// For its local players or its confirmed state, say. Its events and effects are the handle's.
+    pub session: &'a mut Session<G, T>,
+    /// The world.
+    pub world: &'a G,
+    /// What has watched the update.
+    pub observer: &'a mut O,
+}
+
+impl<G: Game, T: Transport, O> fmt::Debug for Update<'_, G, T, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Update").field("session", &self.session).finish_non_exhaustive()
+    }
+}
 
 /// The handle on a [`Session`] that runs, with its world, on another thread.
 ///
@@ -53,12 +70,13 @@ pub struct Threaded<G: Game, T: Transport, V> {
     report: Report,
     latest: Arc<Mutex<Latest<V>>>,
     inputs: Sender<(Player, G::Input)>,
-    events: Receiver<Event>,
-    /// A receiver of effect events, whose type only a game with effects can name.
-    effects: OnceLock<Box<dyn Any + Send + Sync>>,
+    sent: Sent,
+    events: Inbox<Event>,
+    /// An inbox of effect events, whose type only a game with effects can name.
+    effects: Option<Box<dyn Any + Send + Sync>>,
     /// The thread ends when this closes.
     calls: Option<Sender<Call<G, T>>>,
-    thread: Option<JoinHandle<G>>,
+    thread: Option<JoinHandle<Result<G, Error>>>,
 }
 
 impl<G, T, V> Threaded<G, T, V>
@@ -76,16 +94,16 @@ where
         world: G,
         mut present: impl FnMut(&G, &mut V) + Send + 'static,
     ) -> Result<Self, Error> {
-        Self::spawn_with(session, world, (), move |world, (), view| present(world, view))
+        Self::spawn_with(session, world, (), move |update, view| present(update.world, view))
     }
 
     /// Like [`spawn`](Self::spawn), with an observer for every update, such as a
-    /// [`Smoother`](crate::smoothing::Smoother). `present` gets it too.
+    /// [`Smoother`](crate::smoothing::Smoother). `present` gets it too, and the session.
     pub fn spawn_with<O: Observer<G> + Send + 'static>(
         session: Session<G, T>,
         world: G,
         observer: O,
-        present: impl FnMut(&G, &mut O, &mut V) + Send + 'static,
+        present: impl FnMut(Update<'_, G, T, O>, &mut V) + Send + 'static,
     ) -> Result<Self, Error> {
         let report = Report::of(&session, Vec::new());
         let latest = Arc::new(Mutex::new(Latest::new(report.clone())));
@@ -102,12 +120,13 @@ where
             .spawn(move || span.in_scope(|| driver.run(&queued_calls)))
             .map_err(|error| Error::Spawn(error.to_string()))?;
         let (calls, thread) = (Some(calls), Some(thread));
-        let (view, effects) = (V::default(), OnceLock::new());
-        Ok(Self { view, report, latest, inputs, events, effects, calls, thread })
+        let (view, sent) = (V::default(), Sent::default());
+        Ok(Self { view, report, latest, inputs, sent, events, effects: None, calls, thread })
     }
 
     /// Fetches the newest [`view`](Self::view) and [`report`](Self::report), without copying them
-    /// and without waiting for an update. Call it once per drawn frame.
+    /// and without waiting for an update. Events and effects come up to the same moment. Call it
+    /// once per drawn frame.
     ///
     /// An error has ended the session, and later calls repeat it.
     pub fn refresh(&mut self) -> Result<(), Error> {
@@ -118,6 +137,7 @@ where
         if mem::take(&mut latest.has_new_report) {
             mem::swap(&mut self.report, &mut latest.report);
         }
+        self.sent = latest.sent;
         latest.failure.clone().map_or(Ok(()), Err)
     }
 
@@ -145,14 +165,14 @@ where
         }
     }
 
-    /// Takes the events that have not been read yet, oldest first. If too many pile up,
-    /// [`Event::Overflow`] stands for those that were dropped.
-    pub fn events(&self) -> impl Iterator<Item = Event> + use<G, T, V> {
-        self.events.try_iter().collect::<Vec<_>>().into_iter()
+    /// Takes the unread events up to the last [`refresh`](Self::refresh), oldest first. If too many
+    /// pile up, [`Event::Overflow`] stands for those that were dropped.
+    pub fn events(&mut self) -> impl Iterator<Item = Event> + use<G, T, V> {
+        self.events.take(self.sent.events)
     }
 
     /// Runs `action` on the session's thread between two updates, and waits for its result: to
-    /// pause, switch mode, save or start a rematch. Change the world only just before a rematch.
+    /// pause, switch mode, save, leave or start a rematch. Change the world only just before a rematch.
     pub fn call<R: Send + 'static>(
         &self,
         action: impl FnOnce(&mut Session<G, T>, &mut G) -> R + Send + 'static,
@@ -164,10 +184,9 @@ where
     }
 
     /// Says goodbye and joins the thread, as dropping does, and gives the world back unless the
-    /// session had failed.
-    pub fn leave(mut self) -> Result<G, Error> {
-        let world = self.join().expect("only dropping joins otherwise");
-        self.latest.lock().failure.take().map_or(world, Err)
+    /// game's code has panicked.
+    pub fn into_world(mut self) -> Result<G, Error> {
+        self.join().expect("only dropping joins otherwise")
     }
 
     fn ask<R: Send + 'static>(
@@ -202,23 +221,25 @@ where
     T: Transport<Address: Send> + Send + 'static,
     V: Default + Send + 'static,
 {
-    /// Takes the effect events that have not been read yet, oldest first. If too many pile up,
-    /// [`EffectEvent::Rebuild`] stands for those that were dropped.
-    pub fn effects(&self) -> impl Iterator<Item = EffectEvent<G::Effect>> + use<G, T, V> {
-        let effects = self.effects.get_or_init(|| {
-            let (relay, effects) = relay(Session::effects);
-            let _ = self.ask(|seat| seat.relays.push(relay));
-            Box::new(effects)
-        });
-        let effects: &Receiver<_> = effects.downcast_ref().expect("only this method makes it");
-        effects.try_iter().collect::<Vec<_>>().into_iter()
+    /// Takes the unread effect events up to the last [`refresh`](Self::refresh), oldest first. If
+    /// too many pile up, [`EffectEvent::Rebuild`] stands for those that were dropped.
+    ///
+    /// The first call starts to bring them over, so they come from the next refresh on.
+    pub fn effects(&mut self) -> impl Iterator<Item = EffectEvent<G::Effect>> + use<G, T, V> {
+        if self.effects.is_none() {
+            let (relay, inbox) = relay(Session::effects);
+            let _ = self.ask(|seat| seat.effects = Some(relay));
+            self.effects = Some(Box::new(inbox));
+        }
+        let inbox = self.effects.as_mut().and_then(|inbox| inbox.downcast_mut::<Inbox<_>>());
+        inbox.expect("only this method makes it").take(self.sent.effects)
     }
 }
 
 impl<G: Game, T: Transport, V> Threaded<G, T, V> {
     fn join(&mut self) -> Option<Result<G, Error>> {
         self.calls = None;
-        Some(self.thread.take()?.join().map_err(|payload| Error::from_panic(&*payload)))
+        Some(self.thread.take()?.join().unwrap_or_else(|payload| Err(Error::from_panic(&*payload))))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use rollstep_core::{Game, Mode, PeerStats, Players, Stats, Status, Tick, Waiting};
+use rollstep_core::{Game, Mode, PeerStats, Players, Stats, Status, Tick, Topology, Waiting};
 
 use crate::Session;
 use crate::transport::Transport;
@@ -21,6 +21,12 @@ pub struct Report {
     pub tick: Tick,
     /// The last tick whose result is final here.
     pub confirmed_tick: Tick,
+    /// The tick that an input which is set now is for.
+    pub input_tick: Tick,
+    /// Ticks a second.
+    pub tick_rate: u32,
+    /// Who confirms a tick.
+    pub topology: Topology,
     /// Whether this participant is the host.
     pub is_host: bool,
     /// Lockstep or prediction.
@@ -32,7 +38,6 @@ pub struct Report {
     /// The links to the other participants.
     pub peers: Vec<PeerStats>,
     blend: f32,
-    tick_rate: u32,
     made: Instant,
 }
 
@@ -56,6 +61,8 @@ impl Report {
             players: session.players(),
             tick: session.tick(),
             confirmed_tick: session.confirmed_tick(),
+            input_tick: session.input_tick(),
+            topology: session.topology(),
             is_host: session.is_host(),
             mode: session.mode(),
             input_delay: session.input_delay(),
