@@ -28,6 +28,13 @@ pub trait Handler {
     /// the state. A load may bring a state that was saved on another machine.
     fn handle_requests(&mut self, requests: Vec<GgrsRequest<Self::Config>>);
 
+    /// Makes one input of two that fall into the same tick: see [`Game::merge_inputs`]. Default:
+    /// the newer.
+    fn merge_inputs(&self, older: Input<Self>, newer: Input<Self>) -> Input<Self> {
+        let _ = older;
+        newer
+    }
+
     /// Names the game and its version: see [`Game::identity`]. Default: the type's name, without
     /// its module.
     fn identity(&self) -> String {
@@ -55,7 +62,10 @@ impl<H: Handler> Adapter<H> {
         Self { handler: RefCell::new(handler), players, frame: 0 }
     }
 
-    /// The game, to draw it. Drop the result before the adapter is saved.
+    /// The game, to draw it.
+    ///
+    /// While the result is held, a save panics. So drop it before a session's `confirmed` or
+    /// `save_snapshot`, which may save.
     pub fn handler(&self) -> impl Deref<Target = H> {
         self.handler.borrow()
     }
@@ -99,6 +109,10 @@ impl<H: Handler> Game for Adapter<H> {
 
     fn guess_input(&self, _: Player, last: Self::Input) -> Self::Input {
         <H::Config as Config>::InputPredictor::predict(last)
+    }
+
+    fn merge_inputs(&self, _: Player, older: Self::Input, newer: Self::Input) -> Self::Input {
+        self.handler.borrow().merge_inputs(older, newer)
     }
 }
 

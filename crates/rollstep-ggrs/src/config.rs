@@ -8,12 +8,12 @@ use std::net::SocketAddr;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Slot;
+use crate::Saved;
 
 /// The [`ggrs::Config`] of a session that a [`Runner`](crate::Runner) serves. `I` is the game's
 /// input or a [`Packed`](crate::Packed) of it, and `A` is the socket's address.
 ///
-/// It guesses that an input repeats. For another guess, write a `Config` whose `State` is [`Slot`].
+/// It guesses that an input repeats. For another guess, write a `Config` whose `State` is [`Saved`].
 #[derive(Debug)]
 pub struct RunnerConfig<I, A = SocketAddr>(PhantomData<fn() -> (I, A)>);
 
@@ -25,6 +25,6 @@ where
 {
     type Input = I;
     type InputPredictor = ggrs::PredictRepeatLast;
-    type State = Slot;
+    type State = Saved;
     type Address = A;
 }

@@ -48,10 +48,12 @@ impl<I: Serialize, const BYTES: usize> Packed<I, BYTES> {
         let mut packed = Self::zeroed();
         match postcard::to_slice(input, &mut packed.bytes) {
             Ok(_) => Ok(packed),
-            Err(postcard::Error::SerializeBufferFull) => Err(Error::PackedTooSmall(BYTES)),
+            Err(postcard::Error::SerializeBufferFull) => {
+                Err(Error::PackedTooSmall { bytes: BYTES })
+            }
             Err(error) => {
                 let problem = format!("the input can't be serialized: {error}");
-                Err(rollstep::Error::Encoding(problem).into())
+                Err(Error::Input(rollstep::Error::Encoding(problem)))
             }
         }
     }

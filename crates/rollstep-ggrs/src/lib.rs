@@ -10,6 +10,7 @@
 
 mod adapter;
 mod config;
+mod effects;
 mod error;
 mod input;
 mod runner;
@@ -23,6 +24,6 @@ pub use self::adapter::{Adapter, Handler};
 pub use self::config::RunnerConfig;
 pub use self::error::Error;
 pub use self::input::{Carries, Packed};
-pub use self::runner::{Runner, Slot};
+pub use self::runner::{Runner, Saved};
 pub use self::snapshot::Snapshot;
 pub use self::socket::Socket;

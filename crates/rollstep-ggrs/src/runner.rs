@@ -4,13 +4,14 @@ use std::fmt;
 
 use ggrs::{Frame, GameStateCell, GgrsRequest, InputStatus};
 use rollstep::limits::MAX_PLAYERS;
-use rollstep::{Game, Player, Players, Record, StepOutcome, Tick};
+use rollstep::{Effects, Game, Player, Players, Record, Tick};
 
+use crate::effects::Sieve;
 use crate::{Carries, Error};
 
 /// What a [`Runner`] puts into ggrs's cells. The snapshots themselves stay in the runner.
 #[derive(Clone, Copy, Debug)]
-pub struct Slot(usize);
+pub struct Saved(usize);
 
 /// Where a match stands between two steps.
 #[derive(Clone, Copy, Default)]
@@ -54,12 +55,19 @@ pub struct Runner<G: Game> {
     furthest: Tick,
     /// One for each of ggrs's cells.
     saved: Vec<(Position, G::Snapshot)>,
+    effects: Sieve<G>,
 }
 
 impl<G: Game> Runner<G> {
     /// A runner for a session that has not advanced yet. `tick_rate` is what ggrs calls fps.
     pub fn new(tick_rate: u32) -> Self {
-        Self { tick_rate, position: Position::default(), furthest: Tick::new(0), saved: Vec::new() }
+        Self {
+            tick_rate,
+            position: Position::default(),
+            furthest: Tick::new(0),
+            saved: Vec::new(),
+            effects: Sieve::new(),
+        }
     }
 
     /// The tick that the world is at.
@@ -69,33 +77,25 @@ impl<G: Game> Runner<G> {
 
     /// Saves, loads and steps `world` as ggrs's `advance_frame` asks.
     ///
-    /// Returns the outcome of each tick that ran for the first time, with its effects. These may
-    /// be mispredicted, even those of `emit_confirmed`, and nothing confirms or cancels them.
-    ///
     /// # Errors
     /// If the session has too many players, an input is too large, or the session was started with
     /// another runner. The match can't go on then.
-    pub fn handle<C>(
-        &mut self,
-        world: &mut G,
-        requests: Vec<GgrsRequest<C>>,
-    ) -> Result<Vec<StepOutcome<G>>, Error>
+    pub fn handle<C>(&mut self, world: &mut G, requests: Vec<GgrsRequest<C>>) -> Result<(), Error>
     where
-        C: ggrs::Config<State = Slot, Input: Carries<G::Input>>,
+        C: ggrs::Config<State = Saved, Input: Carries<G::Input>>,
     {
-        let mut outcomes = Vec::new();
         for request in requests {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => self.save(world, &cell, frame),
                 GgrsRequest::LoadGameState { cell, frame } => self.load(world, &cell, frame)?,
-                GgrsRequest::AdvanceFrame { inputs } => outcomes.extend(self.step(world, inputs)?),
+                GgrsRequest::AdvanceFrame { inputs } => self.step(world, inputs)?,
             }
         }
-        Ok(outcomes)
+        Ok(())
     }
 
-    fn save(&mut self, world: &G, cell: &GameStateCell<Slot>, frame: Frame) {
-        let used = cell.load().map(|Slot(index)| index).filter(|&index| index < self.saved.len());
+    fn save(&mut self, world: &G, cell: &GameStateCell<Saved>, frame: Frame) {
+        let used = cell.load().map(|Saved(index)| index).filter(|&index| index < self.saved.len());
         let index = used.unwrap_or(self.saved.len());
         match self.saved.get_mut(index) {
             Some((position, snapshot)) => {
@@ -104,40 +104,39 @@ impl<G: Game> Runner<G> {
             }
             None => self.saved.push((self.position, world.save())),
         }
-        cell.save(frame, Some(Slot(index)), Some(world.hash(&self.saved[index].1).into()));
+        cell.save(frame, Some(Saved(index)), Some(world.hash(&self.saved[index].1).into()));
     }
 
     fn load(
         &mut self,
         world: &mut G,
-        cell: &GameStateCell<Slot>,
+        cell: &GameStateCell<Saved>,
         frame: Frame,
     ) -> Result<(), Error> {
         let (position, snapshot) = cell
             .load()
-            .and_then(|Slot(index)| self.saved.get(index))
+            .and_then(|Saved(index)| self.saved.get(index))
             .filter(|(position, _)| u64::try_from(frame) == Ok(position.tick.get()))
-            .ok_or(Error::NotSaved(frame))?;
+            .ok_or(Error::NotSaved { frame })?;
         world.load(snapshot);
         self.position = *position;
         Ok(())
     }
 
-    /// Returns the outcome unless the tick has run before.
     fn step(
         &mut self,
         world: &mut G,
         inputs: Vec<(impl Carries<G::Input>, InputStatus)>,
-    ) -> Result<Option<StepOutcome<G>>, Error> {
+    ) -> Result<(), Error> {
         if inputs.len() > MAX_PLAYERS {
-            return Err(Error::TooManyPlayers(inputs.len()));
+            return Err(Error::TooManyPlayers { players: inputs.len() });
         }
         let (tick, before) = (self.position.tick + 1, self.position.present);
         let (mut record, mut present) = (Record::new(tick, self.tick_rate), Players::NONE);
         for (handle, (input, status)) in inputs.into_iter().enumerate() {
             let player = Player::new(handle);
             if status != InputStatus::Disconnected {
-                record = record.input(player, &input.unpack())?;
+                record = record.input(player, &input.unpack()).map_err(Error::Input)?;
                 present |= player.into();
             }
             if status == InputStatus::Predicted {
@@ -150,7 +149,18 @@ impl<G: Game> Runner<G> {
         let is_new = tick > self.furthest;
         let outcome = record.joined(present - before).resimulated(!is_new).run(world);
         (self.position, self.furthest) = (Position { tick, present }, self.furthest.max(tick));
-        Ok(is_new.then_some(outcome))
+        self.effects.add(tick, outcome);
+        Ok(())
+    }
+}
+
+impl<G: Effects> Runner<G> {
+    /// Takes the effects that have not been read yet, from the last 4,096 steps at most.
+    ///
+    /// Each comes once, when a run of its tick first emits it. It may be mispredicted, even one of
+    /// `emit_confirmed`, and nothing cancels it. One that a rollback moves to another tick comes again.
+    pub fn effects(&mut self) -> impl Iterator<Item = G::Effect> + use<G> {
+        self.effects.take_new().into_iter()
     }
 }
 

@@ -1,14 +1,18 @@
 //! A Rollstep transport under a ggrs session.
 
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::io;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ggrs::{Message, NonBlockingSocket};
 use rollstep::transport::{MAX_DATAGRAM, Transport};
 
 /// Bounds the time that a flood can take of one poll.
 const DATAGRAMS_PER_POLL: usize = 4096;
+/// ggrs repeats unacknowledged input every 200 ms. If that no longer fits, its small keep-alives
+/// would hold a stalled match open for ever, so they are withheld for this long after each try.
+const SILENCE: Duration = Duration::from_millis(500);
 
 /// Makes any [`Transport`] a ggrs [`NonBlockingSocket`].
 ///
@@ -25,18 +29,26 @@ const DATAGRAMS_PER_POLL: usize = 4096;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Socket<T> {
+pub struct Socket<T: Transport> {
     transport: T,
     opened: Instant,
     buffer: Box<[u8; MAX_DATAGRAM]>,
+    /// When a message to a peer was last too long.
+    overflowed: HashMap<T::Address, Instant>,
     has_failed: bool,
 }
 
-impl<T: Transport> Socket<T> {
+impl<T: Transport<Address: Hash>> Socket<T> {
     /// Wraps `transport`, and runs it on the system's clock, as ggrs runs itself.
     pub fn new(transport: T) -> Self {
         let buffer = Box::new([0; MAX_DATAGRAM]);
-        Self { transport, opened: Instant::now(), buffer, has_failed: false }
+        Self {
+            transport,
+            opened: Instant::now(),
+            buffer,
+            overflowed: HashMap::new(),
+            has_failed: false,
+        }
     }
 
     fn poll(&mut self) -> io::Result<()> {
@@ -47,6 +59,9 @@ impl<T: Transport> Socket<T> {
         let mut room = &mut self.buffer[..];
         if bincode::serialize_into(&mut room, message).is_err() {
             tracing::warn!(limit = MAX_DATAGRAM, "dropped an oversize ggrs message");
+            self.overflowed.insert(to.clone(), Instant::now());
+        }
+        if self.overflowed.get(to).is_some_and(|at| at.elapsed() < SILENCE) {
             return Ok(());
         }
         let length = MAX_DATAGRAM - room.len();

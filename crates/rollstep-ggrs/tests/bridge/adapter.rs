@@ -1,8 +1,11 @@
 //! A game that was written for ggrs, with what it gains on Rollstep.
 
+use std::time::Duration;
+
 use ggrs::{Config, GgrsRequest, InputStatus, PredictDefault};
 use rollstep::determinism::{decode, encode};
-use rollstep::{Event, Game, Mode, Options, Player, Save, Settings};
+use rollstep::transport::Offline;
+use rollstep::{Event, Game, Mode, Options, Player, Save, Session, Settings};
 use rollstep_ggrs::{Adapter, Handler, Snapshot};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +57,10 @@ impl Handler for Tally {
                 GgrsRequest::AdvanceFrame { inputs } => self.advance(&inputs),
             }
         }
+    }
+
+    fn merge_inputs(&self, older: u8, newer: u8) -> u8 {
+        older.max(newer)
     }
 }
 
@@ -152,4 +159,18 @@ fn a_snapshot_of_a_negative_frame_is_refused() {
     let read = |frame: i32| decode::<Snapshot<u8>>(&encode(&(frame, 5_u8)).unwrap());
     assert_eq!(read(0).unwrap().state(), Some(5));
     assert!(read(-1).is_err());
+}
+
+#[test]
+fn a_press_in_one_of_several_frames_of_a_tick_is_kept() {
+    let mut session = Session::host(Offline, Settings::mesh(1)).unwrap();
+    let mut world = game(Tally::default());
+    for frame in 0..400 {
+        for me in session.local_players() {
+            session.set_input(me, u8::from(frame % 21 == 20)).unwrap();
+        }
+        session.update_at(Duration::from_millis(4 * frame), &mut world, ()).unwrap();
+    }
+    session.update_at(Duration::from_millis(1650), &mut world, ()).unwrap();
+    assert_eq!(world.handler().state.scores[0], 400 / 21);
 }

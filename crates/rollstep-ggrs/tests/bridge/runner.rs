@@ -50,9 +50,8 @@ fn sync_test(mut world: Witness) -> Result<Vec<u64>, GgrsError> {
     let mut ticks = Vec::new();
     for _ in 0..30 {
         (0..2).try_for_each(|handle| session.add_local_input(handle, 0))?;
-        for outcome in runner.handle(&mut world, session.advance_frame()?).unwrap() {
-            ticks.extend(outcome.effects().map(|told| told.tick.get()));
-        }
+        runner.handle(&mut world, session.advance_frame()?).unwrap();
+        ticks.extend(runner.effects().map(|told| told.tick.get()));
     }
     Ok(ticks)
 }
@@ -73,7 +72,8 @@ fn input_statuses_become_joins_guesses_and_departures() {
     use InputStatus::{Confirmed, Disconnected, Predicted};
     let advance = |status| Request::AdvanceFrame { inputs: vec![(0, Confirmed), (0, status)] };
     let requests = [Confirmed, Predicted, Disconnected, Disconnected].map(advance).into();
-    let outcomes = Runner::new(TICK_RATE).handle(&mut Witness::default(), requests).unwrap();
+    let mut runner = Runner::new(TICK_RATE);
+    runner.handle(&mut Witness::default(), requests).unwrap();
 
     let [first, second] = [0, 1].map(|slot| Players::from(Player::new(slot)));
     let quiet = |tick| Told { tick: Tick::new(tick), ..Told::default() };
@@ -83,7 +83,24 @@ fn input_statuses_become_joins_guesses_and_departures() {
         Told { left: second, ..quiet(3) },
         quiet(4),
     ];
-    assert_eq!(outcomes.iter().flat_map(|outcome| outcome.effects()).collect::<Vec<_>>(), expected);
+    assert_eq!(runner.effects().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn an_effect_that_only_a_resimulation_emits_comes_out_once() {
+    use InputStatus::{Confirmed, Predicted};
+    let (mut runner, mut world) = (Runner::new(TICK_RATE), Witness::default());
+    let cell = ggrs::GameStateCell::default();
+    runner
+        .handle(&mut world, vec![Request::SaveGameState { cell: cell.clone(), frame: 0 }])
+        .unwrap();
+    let new_effects = [Predicted, Confirmed, Predicted, Confirmed].map(|status| {
+        let load = Request::LoadGameState { cell: cell.clone(), frame: 0 };
+        let advance = Request::AdvanceFrame { inputs: vec![(0, status)] };
+        runner.handle(&mut world, vec![load, advance]).unwrap();
+        runner.effects().count()
+    });
+    assert_eq!(new_effects, [1, 1, 0, 0]);
 }
 
 #[test]
@@ -106,7 +123,7 @@ fn a_spectator_sees_what_the_players_confirmed_even_when_one_is_dropped() {
             _ => {}
         }
         match spectator.advance_frame() {
-            Ok(requests) => drop(runner.handle(&mut arena, requests).unwrap()),
+            Ok(requests) => runner.handle(&mut arena, requests).unwrap(),
             Err(GgrsError::NotSynchronized | GgrsError::PredictionThreshold) => continue,
             Err(error) => panic!("{error}"),
         }
@@ -120,12 +137,12 @@ fn a_spectator_sees_what_the_players_confirmed_even_when_one_is_dropped() {
 fn what_the_runner_cannot_do_is_an_error() {
     let handle = |request| {
         let result = Runner::new(TICK_RATE).handle(&mut Witness::default(), vec![request]);
-        result.err().unwrap()
+        result.unwrap_err()
     };
     let crowd = Request::AdvanceFrame { inputs: vec![(0, InputStatus::Confirmed); 65] };
-    assert!(matches!(handle(crowd), Error::TooManyPlayers(65)));
+    assert!(matches!(handle(crowd), Error::TooManyPlayers { players: 65, .. }));
     let foreign = Request::LoadGameState { cell: Default::default(), frame: 3 };
-    assert!(matches!(handle(foreign), Error::NotSaved(3)));
+    assert!(matches!(handle(foreign), Error::NotSaved { frame: 3, .. }));
 }
 
 #[test]
@@ -137,7 +154,7 @@ fn a_packed_input_has_one_length_whatever_it_holds() {
         let unpacked: String = bincode::deserialize::<Text>(&bytes).unwrap().unpack();
         assert_eq!(unpacked, text);
     }
-    assert!(matches!(Text::new(&"x".repeat(40)), Err(Error::PackedTooSmall(40))));
+    assert!(matches!(Text::new(&"x".repeat(40)), Err(Error::PackedTooSmall { bytes: 40, .. })));
     let junk: String = bincode::deserialize::<Text>(&[0xff; 40]).unwrap().unpack();
     assert_eq!(junk, "");
 }

@@ -4,9 +4,9 @@ use std::net::{SocketAddr, UdpSocket};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ggrs::{P2PSession, PlayerType, SessionBuilder, SessionState, UdpNonBlockingSocket};
+use ggrs::{GgrsEvent, P2PSession, PlayerType, SessionBuilder, SessionState, UdpNonBlockingSocket};
 use rollstep::transport::{Conditioned, Conditions, Laminar, Transport, Udp};
-use rollstep_ggrs::{Runner, RunnerConfig, Socket};
+use rollstep_ggrs::{Packed, Runner, RunnerConfig, Socket};
 
 use crate::cross_play::{self, Race};
 use crate::plain_ggrs;
@@ -90,4 +90,33 @@ fn a_simulated_link_serves_as_a_ggrs_socket() {
         let udp = Udp::bind(LOOPBACK).unwrap();
         (udp.local_addr(), Conditioned::new(udp, conditions.seed(seed)))
     }));
+}
+
+#[test]
+fn input_that_fits_no_datagram_ends_in_a_time_out_and_not_in_a_stall() {
+    type Huge = Packed<Vec<u8>, 1500>;
+    let ports = [(); 2].map(|()| Udp::bind(LOOPBACK).unwrap());
+    let addresses = ports.each_ref().map(Udp::local_addr);
+    let sessions = ports.into_iter().enumerate().map(|(me, port)| {
+        SessionBuilder::<RunnerConfig<Huge>>::new()
+            .add_player(PlayerType::Local, me)
+            .and_then(|builder| builder.add_player(PlayerType::Remote(addresses[1 - me]), 1 - me))
+            .and_then(|builder| builder.start_p2p_session(Socket::new(port)))
+            .unwrap()
+    });
+    let mut sessions: Vec<_> = sessions.collect();
+    let input = Huge::new(&vec![7; 1400]).unwrap();
+    let deadline = Instant::now() + Duration::from_secs(30);
+    let is_end = |event| matches!(event, GgrsEvent::Disconnected { .. });
+    while !sessions.iter_mut().any(|session| session.events().any(is_end)) {
+        assert!(Instant::now() < deadline, "it stalled");
+        thread::sleep(Duration::from_millis(10));
+        for (me, session) in sessions.iter_mut().enumerate() {
+            session.poll_remote_clients();
+            if session.current_state() == SessionState::Running && session.current_frame() == 0 {
+                session.add_local_input(me, input).unwrap();
+                session.advance_frame().unwrap();
+            }
+        }
+    }
 }
