@@ -109,3 +109,19 @@ fn a_server_that_goes_takes_the_match_with_it() {
     sim[host].crash();
     assert_eq!(failure(&mut sim, client, secs(36)), Error::HostLost);
 }
+
+#[test]
+fn the_totals_of_bytes_keep_the_share_of_a_peer_that_has_left() {
+    let (mut sim, [host, _, leaver]) = playing(Settings::server(3), round_trip(100));
+    sim.run_for(secs(2));
+    let of_peers = |sim: &Sim| {
+        let peers = sim[host].session.peers();
+        peers.fold((0, 0), |sum, peer| (sum.0 + peer.bytes_sent, sum.1 + peer.bytes_received))
+    };
+    let (before, both) = (sim[host].session.stats(), of_peers(&sim));
+    assert_eq!((before.bytes_sent, before.bytes_received), both);
+    sim[leaver].session.leave();
+    sim.run_for(secs(1));
+    let (after, one) = (sim[host].session.stats(), of_peers(&sim));
+    assert!(after.bytes_sent > one.0 + both.0 / 3 && after.bytes_received > one.1 + both.1 / 3);
+}

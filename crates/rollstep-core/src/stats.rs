@@ -80,6 +80,10 @@ pub struct Stats {
     pub late_inputs: u64,
     /// Datagrams, inputs and messages from peers that were malformed or not theirs to send.
     pub refused: u64,
+    /// Bytes sent to all peers, past and present, without encryption and IP headers.
+    pub bytes_sent: u64,
+    /// Bytes received from them, counted likewise.
+    pub bytes_received: u64,
 }
 
 /// The link to one other machine.

@@ -5,13 +5,15 @@ use crate::PeerId;
 #[non_exhaustive]
 pub enum Event {
     /// A connection is ready. It replaces any earlier one with the same peer.
+    #[non_exhaustive]
     Connected {
         /// Who is at the other end.
         peer: PeerId,
         /// Whether this side started the handshake.
-        dialled: bool,
+        is_dialled: bool,
     },
     /// The other side closed its connection.
+    #[non_exhaustive]
     Closed {
         /// Who closed it.
         peer: PeerId,
@@ -32,6 +34,7 @@ pub enum Refusal {
     EncryptionMismatch,
     /// The two sides speak different versions of the connection protocol.
     #[error("this side speaks connection protocol {ours}, the other side {theirs}")]
+    #[non_exhaustive]
     Version {
         /// This side's version.
         ours: u16,

@@ -19,8 +19,8 @@
 //!     peers[at].receive(now, &from, &datagram, &mut out);
 //! }
 //!
-//! let peer = peers[0].id();
-//! assert_eq!(peers[1].next_event(), Some(Event::Connected { peer, dialled: true }));
+//! let event = peers[1].next_event();
+//! assert!(matches!(event, Some(Event::Connected { peer, .. }) if peer == peers[0].id()));
 //! ```
 //!
 //! A server with many matches behind one port sorts datagrams with [`route`], and turns joiners

@@ -3,6 +3,7 @@ use crate::{Refusal, crypto};
 
 /// Where a datagram belongs on a server with many matches behind one port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Route {
     /// To the endpoint of the match with this [`match_id`].
     Match(u64),

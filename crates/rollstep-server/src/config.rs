@@ -78,11 +78,11 @@ impl Default for Config {
 }
 
 fn within<T: PartialOrd + std::fmt::Debug>(
-    name: &str,
+    name: &'static str,
     value: T,
     range: RangeInclusive<T>,
 ) -> Result<(), Error> {
     let (start, end) = (range.start(), range.end());
-    let problem = || format!("{name} is {value:?}, but must be from {start:?} to {end:?}");
-    if range.contains(&value) { Ok(()) } else { Err(Error::Config(problem())) }
+    let problem = || format!("is {value:?}, but must be from {start:?} to {end:?}");
+    if range.contains(&value) { Ok(()) } else { Err(Error::Setting { name, problem: problem() }) }
 }

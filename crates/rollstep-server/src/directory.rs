@@ -50,7 +50,7 @@ impl Directory {
         if self.by_id.contains_key(&id) {
             return Err(Error::NameTaken(name.to_owned()));
         }
-        let slot = self.free.pop_front().ok_or(Error::Full(self.slots.len()))?;
+        let slot = self.free.pop_front().ok_or(Error::Full { matches: self.slots.len() })?;
         self.by_id.insert(id, slot);
         let first_id = |slot: usize| (slot * self.ids_per_slot) as u16;
         Ok((slot, first_id(slot)..first_id(slot + 1)))

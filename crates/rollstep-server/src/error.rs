@@ -5,17 +5,31 @@ use std::io;
 #[non_exhaustive]
 pub enum Error {
     /// A value in the [`Config`](crate::Config) is out of range.
-    #[error("{0}")]
-    Config(String),
-    /// The match's name takes this many bytes, which is too many.
-    #[error("a match's name may take {max} bytes, and this one takes {0}", max = crate::plan::MAX_NAME_BYTES)]
-    NameTooLong(usize),
+    #[error("{name} {problem}")]
+    #[non_exhaustive]
+    Setting {
+        /// Which one.
+        name: &'static str,
+        /// Its value and its range.
+        problem: String,
+    },
+    /// The match's name is too long.
+    #[error("a match's name may take {max} bytes, and this one takes {bytes}", max = crate::plan::MAX_NAME_BYTES)]
+    #[non_exhaustive]
+    NameTooLong {
+        /// Its length.
+        bytes: usize,
+    },
     /// A match of this name is open already.
     #[error("a match named {0:?} is open already")]
     NameTaken(String),
-    /// The server holds this many matches, and has no room for another.
-    #[error("the server is full: it holds {0} matches")]
-    Full(usize),
+    /// The server has no room for another match.
+    #[error("the server is full: it holds {matches} matches")]
+    #[non_exhaustive]
+    Full {
+        /// How many it holds.
+        matches: usize,
+    },
     /// The server opens no more matches.
     #[error("the server is shutting down")]
     ShuttingDown,

@@ -11,7 +11,11 @@ use crate::SharedPort;
 /// A match just after an update, as [`Match::on_update`](crate::Match::on_update) sees it.
 #[non_exhaustive]
 pub struct Update<'a, G: Game> {
-    /// The host's session: for commands, effects, kicking, pausing and ending. The server updates it.
+    /// The host's session: for commands, effects, kicking, pausing and ending. The server updates
+    /// it, and drops the effects that the hook has not read.
+    ///
+    /// The first update in which its status is [`Ended`](rollstep::Status::Ended) is the match's
+    /// last, unless the hook calls [`rematch`](Session::rematch) in it.
     pub session: &'a mut Session<G, SharedPort>,
     /// The world. Change it only just before a [`rematch`](Session::rematch).
     pub world: &'a mut G,

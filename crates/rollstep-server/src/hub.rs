@@ -86,7 +86,6 @@ impl Hub {
     ) -> Result<(), Dropped> {
         let route = rollstep_net::route(datagram);
         let entry = match route {
-            Route::Junk => return Err(Dropped::Malformed),
             Route::Connection(id) => {
                 directory.with_connection(id).ok_or(Dropped::UnknownConnection)?
             }
@@ -94,6 +93,7 @@ impl Hub {
                 self.turn_away(directory, from, datagram);
                 Dropped::UnknownMatch
             })?,
+            _ => return Err(Dropped::Malformed),
         };
         if entry.mailbox.deliver(from, datagram, matches!(route, Route::Match(_)))? {
             self.schedule.wake(entry.slot);

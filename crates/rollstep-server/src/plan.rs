@@ -70,7 +70,7 @@ impl<G: Game> Match<G> {
     }
 
     /// Records a replay at `path`, as [`Session::record`](rollstep::Session::record) does. It is
-    /// complete when `on_finish` runs, and holds no state if the match never started.
+    /// complete when `on_finish` runs, unless the match hangs.
     pub fn record(self, path: impl Into<PathBuf>) -> Self {
         Self { replay: Some(path.into()), ..self }
     }

@@ -37,6 +37,7 @@ pub(crate) struct Running<G: Game> {
     opened: Instant,
     last_heard: Instant,
     last_peopled: Instant,
+    has_started: bool,
     next_census: Instant,
     next_warning: Instant,
     /// By how much its updates have overrun their ticks, less what quick ones have made up.
@@ -65,6 +66,7 @@ impl<G: Game> Running<G> {
             opened: now,
             last_heard: now,
             last_peopled: now,
+            has_started: false,
             next_census: now,
             next_warning: now,
             overrun: Duration::ZERO,
@@ -105,7 +107,9 @@ impl<G: Game> Running<G> {
         }
 
         let is_lobby = matches!(status, Status::Lobby { .. });
-        if is_lobby || !self.session.players().is_empty() {
+        // The first lobby has its own patience. A rematch's is over at once, even with nobody in it.
+        self.has_started |= !is_lobby;
+        if !self.has_started || !self.session.players().is_empty() {
             self.last_peopled = now;
         }
         self.charge(hub, now, took);
@@ -141,6 +145,7 @@ impl<G: Game> Running<G> {
             let (session, world) = (&mut self.session, &mut self.world);
             hook(Update { session, world, events: &self.events, lateness });
         }
+        self.session.discard_effects();
     }
 
     fn charge(&mut self, hub: &Hub, now: Instant, took: Duration) {
@@ -156,13 +161,12 @@ impl<G: Game> Running<G> {
     }
 
     fn take_census(&mut self, hub: &Hub, entry: &Entry) {
-        let (meters, peers) = (&hub.meters, self.session.peers().count());
-        match self.session.status() {
-            Status::Lobby { present, .. } => {
-                entry.headcount.set(meters, present, present.max(peers))
-            }
-            _ => entry.headcount.set(meters, self.session.players().len(), peers),
-        }
+        let players = match self.session.status() {
+            Status::Lobby { present, .. } => present,
+            _ => self.session.players().len(),
+        };
+        let meters = &hub.meters;
+        entry.headcount.set(meters, players, self.session.peers().count());
         let stats = self.session.stats();
         let old = std::mem::replace(&mut self.counted_stats, stats);
         meters.late_inputs.increment(stats.late_inputs - old.late_inputs);
@@ -223,7 +227,6 @@ fn log(event: &Event) {
         Event::Recovered { players, .. } => {
             players.iter().for_each(|player| of(player).in_scope(|| tracing::info!("is back")));
         }
-        Event::RecordingStopped { reason, .. } => tracing::warn!(?reason, "recording stopped"),
         _ => {}
     }
 }

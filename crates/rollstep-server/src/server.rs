@@ -50,7 +50,7 @@ impl Server {
     {
         let (hub, name) = (&self.hub, plan.name.clone());
         if name.len() > MAX_NAME_BYTES {
-            return Err(Error::NameTooLong(name.len()));
+            return Err(Error::NameTooLong { bytes: name.len() });
         }
         if hub.gate.is_shut() {
             return Err(Error::ShuttingDown);

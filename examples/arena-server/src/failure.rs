@@ -45,7 +45,7 @@ impl From<Error> for Failure {
         match error {
             Error::Io(error) => error.into(),
             Error::Session(error) => error.into(),
-            Error::Config(_) | Error::NameTooLong(_) | Error::NameTaken(_) => {
+            Error::Setting { .. } | Error::NameTooLong { .. } | Error::NameTaken(_) => {
                 Self::Usage(error.to_string())
             }
             _ => Self::Run(error.to_string()),

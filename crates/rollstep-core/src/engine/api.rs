@@ -229,14 +229,16 @@ impl<G: Game> Engine<G> {
     /// The links to the other participants.
     pub fn peers(&self) -> impl Iterator<Item = (PeerId, PeerStats)> {
         let cx = &self.core.cx;
-        let participants = cx.peers.iter().filter(|peer| {
-            cx.host() == Some(peer.id) || peer.frames.is_some() || peer.follower.is_some()
+        let promised = |id| self.core.admission.promised_to(cx, id);
+        let participants = cx.peers.iter().filter(move |peer| {
+            let is_in_match = peer.frames.is_some() || peer.follower.is_some();
+            is_in_match || cx.host() == Some(peer.id) || promised(peer.id).is_some()
         });
         participants.map(move |peer| {
             let meter = &peer.link.meter;
             let known = peer.frames.as_ref().map_or(cx.head(), |frames| frames.feed.end() - 1);
             let stats = PeerStats {
-                players: cx.roster().players_of(peer.id),
+                players: promised(peer.id).unwrap_or_else(|| cx.roster().players_of(peer.id)),
                 is_host: cx.host() == Some(peer.id),
                 is_relayed: false,
                 round_trip: Duration::from_secs_f64(meter.round_trip.mean),
@@ -250,6 +252,11 @@ impl<G: Game> Engine<G> {
             };
             (peer.id, stats)
         })
+    }
+
+    /// Drops the unread effect events.
+    pub fn discard_effects(&mut self) {
+        self.core.timeline.effects.discard();
     }
 
     /// Asks the host for its state. The host has nobody to ask.

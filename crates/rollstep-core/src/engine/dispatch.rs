@@ -23,6 +23,7 @@ impl Core {
         let Some(peer) = cx.peers.get_mut(from) else { return };
         let now = now.max(cx.now);
         peer.link.meter.received.total += bytes.len() as u64;
+        cx.stats.bytes_received += bytes.len() as u64;
         let is_accepted = match Datagram::read(bytes) {
             Some(Datagram::Status { timing, progress, segment }) => {
                 let is_accepted = peer.link.receive(now, Some(timing), segment);

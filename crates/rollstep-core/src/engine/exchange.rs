@@ -58,7 +58,10 @@ impl Exchange {
         let (head, is_over) = (cx.head(), cx.log.head().is_last());
         for peer in cx.peers.iter_mut().filter(|peer| !peer.is_closed) {
             let id = peer.id;
-            let mut send = |datagram: &[u8]| net.send(id, datagram);
+            let mut send = |datagram: &[u8]| {
+                cx.stats.bytes_sent += datagram.len() as u64;
+                net.send(id, datagram);
+            };
             let is_in_play = cx.is_in_match
                 && if is_host {
                     peer.follower.is_some()

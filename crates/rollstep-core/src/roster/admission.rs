@@ -76,6 +76,11 @@ impl Admission {
         cx.config.players + self.promised().len()
     }
 
+    /// The slots that a peer in the lobby will get.
+    pub(crate) fn promised_to(&self, cx: &Context, id: PeerId) -> Option<Players> {
+        self.guests.get(&id).filter(|_| !cx.is_in_match).map(|guest| guest.players)
+    }
+
     pub(crate) fn start(&mut self) {
         self.must_start = true;
     }

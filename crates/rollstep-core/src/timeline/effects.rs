@@ -117,6 +117,10 @@ impl EffectLedger {
         }
     }
 
+    pub(crate) fn discard(&mut self) {
+        self.events.clear();
+    }
+
     pub(crate) fn pop_decoded<E: DeserializeOwned>(&mut self) -> Option<EffectEvent<E>> {
         let decode = |payload: Payload| {
             postcard::from_bytes(&payload)

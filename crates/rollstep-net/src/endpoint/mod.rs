@@ -181,11 +181,11 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
         self.serial
     }
 
-    fn establish(&mut self, id: u16, connection: Connection<A>, dialled: bool) {
+    fn establish(&mut self, id: u16, connection: Connection<A>, is_dialled: bool) {
         let peer = connection.peer;
         self.stop_reaching(peer);
         self.connections.insert(id, connection);
-        self.events.push_back(Event::Connected { peer, dialled });
+        self.events.push_back(Event::Connected { peer, is_dialled });
     }
 
     fn stop_reaching(&mut self, peer: PeerId) {

@@ -1,5 +1,5 @@
-use crate::network::{Address, MODES, Network, Packet, default_mode, dropped, ms};
-use rollstep_net::{Config, Endpoint, Event, Identity, Key, ParseSecretError, Refusal};
+use crate::network::{Address, Event, MODES, Network, Packet, default_mode, dropped, ms};
+use rollstep_net::{Config, Endpoint, Identity, Key, ParseSecretError, Refusal};
 use rollstep_net::{Route, match_id, refuse, route};
 
 fn key(byte: u8) -> Key {
@@ -51,7 +51,8 @@ fn another_version_is_refused_with_both_numbers() {
         packet.bytes[4] = 7;
         net.deliver(&packet);
     }
-    assert_eq!(net.nodes[1].events, [Event::Refused(Refusal::Version { ours: 1, theirs: 7 })]);
+    let events = &net.nodes[1].events[..];
+    assert!(matches!(events, [Event::Refused(Refusal::Version { ours: 1, theirs: 7, .. })]));
 }
 
 #[test]

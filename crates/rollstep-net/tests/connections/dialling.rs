@@ -1,5 +1,5 @@
-use crate::network::{MODES, Network, default_mode, dropped, ms};
-use rollstep_net::{Endpoint, Event};
+use crate::network::{Event, MODES, Network, default_mode, dropped, ms};
+use rollstep_net::Endpoint;
 
 #[test]
 fn a_joiner_may_start_long_before_its_host() {

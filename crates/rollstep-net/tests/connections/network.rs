@@ -1,10 +1,30 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use rollstep_net::{Config, Endpoint, Event, MAX_DATAGRAM, PeerId};
+use rollstep_net::{Config, Endpoint, MAX_DATAGRAM, PeerId, Refusal};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub(crate) type Address = u32;
+
+/// An endpoint's event, in a form that a test can build.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Event {
+    Connected { peer: PeerId, dialled: bool },
+    Closed { peer: PeerId },
+    Refused(Refusal),
+}
+
+impl From<rollstep_net::Event> for Event {
+    fn from(event: rollstep_net::Event) -> Self {
+        use rollstep_net::Event::{Closed, Connected, Refused};
+        match event {
+            Connected { peer, is_dialled, .. } => Self::Connected { peer, dialled: is_dialled },
+            Closed { peer, .. } => Self::Closed { peer },
+            Refused(refusal) => Self::Refused(refusal),
+            unknown => panic!("{unknown:?}"),
+        }
+    }
+}
 
 pub(crate) fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -133,7 +153,7 @@ impl Network {
             }
             self.log.push(packet);
         });
-        node.events.extend(std::iter::from_fn(|| node.endpoint.next_event()));
+        node.events.extend(std::iter::from_fn(|| node.endpoint.next_event()).map(Event::from));
         result
     }
 

@@ -1,5 +1,5 @@
-use crate::network::{MODES, Mode, Network, default_mode, dropped};
-use rollstep_net::{Event, MAX_PAYLOAD};
+use crate::network::{Event, MODES, Mode, Network, default_mode, dropped};
+use rollstep_net::MAX_PAYLOAD;
 
 const BOTH_WAYS: &[(usize, usize)] = &[(1, 2), (2, 1)];
 const CUTS: [&[(u32, u32)]; 3] = [&[(1, 2)], &[(2, 1)], &[(1, 2), (2, 1)]];

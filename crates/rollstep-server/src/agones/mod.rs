@@ -83,7 +83,8 @@ impl fmt::Debug for Agones {
     }
 }
 
-/// The game server's metadata when it was allocated, with what the matchmaker added to it.
+/// The game server's metadata when it was allocated, with what the matchmaker added to it. What
+/// an earlier allocation added is still there, unless this one overwrote it.
 #[derive(Clone)]
 pub struct Allocation {
     labels: BTreeMap<String, String>,

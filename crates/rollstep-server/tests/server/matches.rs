@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use rollstep::{Key, Options, Settings, Tick};
+use rollstep::{Key, Options, Settings, Status, Tick};
 use rollstep_server::{Config, Ending, Error, Match, Server};
 
 use crate::support::*;
@@ -82,7 +82,7 @@ fn a_full_server_refuses_with_a_reason_until_there_is_room() {
     open(&server, "a", Settings::server(4).start_with(1));
     open(&server, "b", Settings::server(4).start_with(1));
     let third = server.open(Match::new("c", Tally::default(), Settings::server(1)));
-    assert!(matches!(third, Err(Error::Full(2))), "{third:?}");
+    assert!(matches!(third, Err(Error::Full { matches: 2, .. })), "{third:?}");
 
     let mut clients = Vec::from(["a", "b", "a", "b", "c"].map(|name| Client::join(&server, name)));
     play_until(&mut clients, |clients| clients.iter().all(|it| it.is_over() || it.confirmed() > 0));
@@ -130,6 +130,52 @@ fn a_match_that_nobody_joins_or_everybody_leaves_goes_away() {
     play_to_the_start(&mut [Client::join(&server, "deserted")]);
     assert!(matches!(unvisited.ending(), Ending::Failed(rollstep::Error::TooFewPlayers { .. })));
     assert_eq!(deserted.ending(), Ending::Deserted);
+}
+
+#[test]
+fn a_hook_starts_rematches_until_the_players_are_gone() {
+    let server = server(Config::new().empty_limit(Duration::from_secs(1)));
+    let rematches = Arc::new(AtomicU64::new(0));
+    let count = rematches.clone();
+    let opened = open_with(&server, "", Settings::server(1).last_tick(Tick::new(5)), |plan| {
+        plan.on_update(move |update| {
+            if update.session.status() == Status::Ended {
+                update.session.rematch().unwrap();
+                count.fetch_add(1, SeqCst);
+            }
+        })
+    });
+    let mut clients = [Client::join(&server, "")];
+    play_until(&mut clients, |clients| rematches.load(SeqCst) >= 2 && clients[0].confirmed() == 5);
+    drop(clients);
+    // The limit may fall between a round's last tick and its end.
+    assert!(matches!(opened.ending(), Ending::Deserted | Ending::Played { .. }));
+}
+
+#[test]
+fn a_lobby_counts_machines_whatever_their_players() {
+    let server = server(Config::new());
+    open(&server, "", Settings::server(8));
+    let options = [Options::new().players(4), Options::new().spectate()];
+    let mut clients = options.map(|options| Client::join_with(&server, options));
+    play_until(&mut clients, |_| (server.stats().players, server.stats().clients) == (4, 2));
+}
+
+#[test]
+fn effects_that_a_hook_leaves_unread_do_not_pile_up() {
+    let server = server(Config::new());
+    let unread = Arc::new(AtomicU64::new(u64::MAX));
+    let count = unread.clone();
+    let settings = Settings::server(1).start_with(0).last_tick(Tick::new(60));
+    let opened = open_with(&server, "", settings, |plan| {
+        plan.on_update(move |update| {
+            if update.session.status() == Status::Ended {
+                count.store(update.session.effects().count() as u64, SeqCst);
+            }
+        })
+    });
+    assert_agreement(&opened, &[]);
+    assert_eq!(unread.load(SeqCst), 0);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rollstep::transport::Udp;
-use rollstep::{Error, Event, Game, Options, Session, Settings, Status, Step};
+use rollstep::{Effects, Error, Event, Game, Options, Session, Settings, Status, Step};
 use rollstep_server::{Config, Ending, Match, Server};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,12 @@ impl Game for Tally {
         sleep(Duration::from_millis(self.trouble.step_millis.load(SeqCst)));
         wait_until(|| !self.trouble.hangs.load(SeqCst));
         self.total += step.inputs().map(|(_, input)| u64::from(*input)).sum::<u64>();
+        step.emit(self.total);
     }
+}
+
+impl Effects for Tally {
+    type Effect = u64;
 }
 
 #[track_caller]

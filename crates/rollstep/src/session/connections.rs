@@ -83,13 +83,13 @@ impl<T: Transport> Connections<T> {
     fn read_events<G: Game>(&mut self, engine: &mut Engine<G>) {
         while let Some(event) = self.endpoint.next_event() {
             match event {
-                Event::Connected { peer, dialled } => {
-                    if dialled {
+                Event::Connected { peer, is_dialled, .. } => {
+                    if is_dialled {
                         (self.is_dialling, self.refusal) = (false, None);
                     }
-                    engine.connected(self.now, peer.to_bytes().into(), dialled);
+                    engine.connected(self.now, peer.to_bytes().into(), is_dialled);
                 }
-                Event::Closed { peer } => engine.disconnected(peer.to_bytes().into()),
+                Event::Closed { peer, .. } => engine.disconnected(peer.to_bytes().into()),
                 Event::Refused(refusal) if self.is_dialling => {
                     self.refusal =
                         Some((refusal, self.refusal.map_or(self.now, |(_, since)| since)));

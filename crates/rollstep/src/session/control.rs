@@ -6,6 +6,12 @@ use super::Session;
 use crate::transport::Transport;
 
 impl<G: Game, T: Transport> Session<G, T> {
+    /// Drops the unread [`effects`](Self::effects), whether or not the game has any. A machine that
+    /// shows nothing calls it after each update, and saves the few MB that they would fill.
+    pub fn discard_effects(&mut self) {
+        self.engine.discard_effects();
+    }
+
     /// Eases into another mode, within a second. With a server each participant chooses its own.
     /// In a mesh the host chooses for everybody, and others get [`Error::NotHost`].
     pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {

@@ -89,7 +89,7 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.stats()
     }
 
-    /// The links to the participants that this one talks to.
+    /// The links to the participants that this one talks to. A host's include those in its lobby.
     pub fn peers(&self) -> impl Iterator<Item = PeerStats> {
         self.engine.peers().map(|(peer, mut stats)| {
             stats.is_relayed = self.connections.is_relayed(peer);

@@ -115,9 +115,7 @@ impl<'a> Demo<'a> {
     fn run_until(&mut self, mut is_done: impl FnMut(&Self) -> bool) -> Result<(), Failure> {
         while !is_done(self) {
             self.server.update(&mut self.map)?;
-            // The server shows nothing, but its queues would fill.
-            self.server.events().for_each(drop);
-            self.server.effects().for_each(drop);
+            self.server.discard_effects();
             for desk in &mut self.desks {
                 desk.frame(self.epoch.elapsed(), self.is_editing)?;
             }
