@@ -8,4 +8,5 @@ mod serve;
 
 pub use crate::failure::Failure;
 pub use crate::load::{LoadArgs, load};
-pub use crate::serve::{ServeArgs, serve};
+pub use crate::referee::Referee;
+pub use crate::serve::{ServeArgs, parse_key, serve};

@@ -71,7 +71,9 @@ pub struct ServeArgs {
 
 /// Runs a server until SIGTERM or Ctrl-C, or under Agones until its matches are over.
 pub fn serve(args: &ServeArgs, json: bool) -> Result<(), Failure> {
-    let _ = tracing_subscriber::fmt().with_writer(stderr).with_target(false).try_init();
+    // Reporting a failed write would panic, once standard error is a closed pipe or a full disk.
+    let logger = tracing_subscriber::fmt().log_internal_errors(false);
+    let _ = logger.with_writer(stderr).with_target(false).try_init();
     let key = parse_key("--key", args.key.as_deref())?;
     let termination = Termination::watch()?;
     let mut venue = Venue::new(args)?;
@@ -86,7 +88,8 @@ pub fn serve(args: &ServeArgs, json: bool) -> Result<(), Failure> {
     venue.report(json)
 }
 
-fn parse_key(source: &str, text: Option<&str>) -> Result<Option<Key>, Failure> {
+/// Reads the key that came from `source`, and never quotes it in an error.
+pub fn parse_key(source: &str, text: Option<&str>) -> Result<Option<Key>, Failure> {
     text.map(str::parse).transpose().map_err(|why| Failure::Usage(format!("{source}: {why}")))
 }
 
@@ -188,7 +191,7 @@ impl<'a> Venue<'a> {
         }
         plan = plan.on_update(move |update| {
             replay.iter_mut().for_each(|replay| replay.watch(update.events));
-            referee.watch(update);
+            referee.watch(update.session);
         });
         if let Some(key) = key {
             plan = plan.key(key.clone());

@@ -169,7 +169,7 @@ pub(crate) struct SeatArgs {
     /// In a mesh the host's mode holds for all; with a server each has its own [default: predict, or the host's]
     #[arg(long)]
     pub(crate) mode: Option<ModeArg>,
-    /// This player's input delay [default: 0 in predict, auto in lockstep]
+    /// This player's input delay; a server's lockstep client may need more [default: 0 in predict, auto in lockstep]
     #[arg(long, value_name = "TICKS|auto", value_parser = parse_delay)]
     pub(crate) delay: Option<InputDelay>,
     /// Change to the other mode at this tick; may be repeated

@@ -1,6 +1,5 @@
 //! Turns the arguments of `host` and `join` into a participant.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -66,8 +65,7 @@ fn options(seat: &SeatArgs) -> Result<Options, Failure> {
     if let Some(mode) = seat.mode {
         options = options.mode(mode.into());
     }
-    if let Some(key) = &seat.key {
-        let key = key.parse().map_err(|why| Failure::Usage(format!("--key: {why}")))?;
+    if let Some(key) = arena_server::parse_key("--key", seat.key.as_deref())? {
         options = options.key(key);
     }
     Ok(options)
@@ -75,9 +73,8 @@ fn options(seat: &SeatArgs) -> Result<Options, Failure> {
 
 fn seated(mut participant: Participant, seat: &SeatArgs) -> Result<Participant, Failure> {
     if let Some(path) = &seat.record {
-        let opened = File::options().create(true).append(true).open(path);
-        opened.map_err(|why| io::Error::other(format!("--record {}: {why}", path.display())))?;
-        participant.replay_path = Some(path.clone());
+        let opened = participant.session.record(path);
+        opened.map_err(|why| io::Error::other(format!("--record {why}")))?;
     }
     participant.bot = seat.bot.then(|| Bot::new(seat.seed));
     participant.arena.faults.corrupt_at = seat.corrupt_at.map(Tick::new);

@@ -20,8 +20,8 @@ pub enum Failure {
     /// `serve` or `load` failed.
     #[error(transparent)]
     Server(#[from] arena_server::Failure),
-    /// SIGTERM or Ctrl-C came before the match's end.
-    #[error("stopped by a signal")]
+    /// SIGTERM or Ctrl-C came, or the window was closed, before the match's end.
+    #[error("stopped before the match's end")]
     Stopped,
     /// No window could be opened, for this reason.
     #[error("cannot open a window: {0}. Try `arena demo`, or `--bot` with `host` and `join`")]

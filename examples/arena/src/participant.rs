@@ -1,9 +1,7 @@
 //! One machine's part in a match: a session, its world, and who plays it.
 
-use std::path::PathBuf;
-
-use arena_rules::{Arena, Bot, DropLoot, Happening, World};
-use rollstep::determinism::Rng;
+use arena_rules::{Arena, Bot, Happening, World};
+use arena_server::Referee;
 use rollstep::{EffectEvent, Error, Mode, Observer, Player, Session, Status, Tick};
 
 use crate::connect::Link;
@@ -17,32 +15,27 @@ pub(crate) struct Participant {
     pub(crate) bot: Option<Bot>,
     /// The ticks at which it has yet to change to the other mode.
     pub(crate) switches: Vec<Tick>,
-    /// Where to record, until that has begun.
-    pub(crate) replay_path: Option<PathBuf>,
     /// What the last update has to show.
     pub(crate) effects: Vec<EffectEvent<Happening>>,
     /// What the last update has to say.
     pub(crate) notices: Vec<String>,
     /// The mode that it last asked for, which the session may still be easing into.
     wanted_mode: Option<Mode>,
-    loot_dice: Rng,
+    referee: Referee,
     tally: Tally,
 }
 
 impl Participant {
     pub(crate) fn new(session: Session<Arena, Link>, world: World) -> Result<Self, Failure> {
-        // Not from `--seed`, which every player can read from the state.
-        let secret = getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?;
         Ok(Self {
             session,
             arena: Arena::new(world),
             bot: None,
             switches: Vec::new(),
-            replay_path: None,
             effects: Vec::new(),
             notices: Vec::new(),
             wanted_mode: None,
-            loot_dice: Rng::new(secret),
+            referee: Referee::new()?,
             tally: Tally::default(),
         })
     }
@@ -59,7 +52,6 @@ impl Participant {
     pub(crate) fn update(&mut self, observer: impl Observer<Arena>) -> Result<(), Error> {
         self.effects.clear();
         self.notices.clear();
-        self.record_when_due();
         if let (Some(player), Some(bot)) = (self.player(), &mut self.bot) {
             let input = bot.input(&self.arena.world, player, self.session.input_tick());
             self.session.set_input(player, input)?;
@@ -94,28 +86,9 @@ impl Participant {
         self.tally.summary(&mut self.session, &self.arena)
     }
 
-    /// A match that never begins must not replace an older recording.
-    fn record_when_due(&mut self) {
-        let is_due = match self.session.status() {
-            Status::Connecting => false,
-            Status::Lobby { present, needed, .. } => present >= needed,
-            _ => true,
-        };
-        if let Some(path) = self.replay_path.take_if(|_| is_due)
-            && let Err(error) = self.session.record(path)
-        {
-            self.notices.push(format!("the recording stopped: {error}"));
-        }
-    }
-
-    /// Only confirmed deaths count, or a mispredicted kill would leave its loot behind.
     fn roll_loot(&mut self) {
         for effect in &self.effects {
-            if self.session.is_host()
-                && let EffectEvent::Confirm(effect) = effect
-                && let Some(drop) = DropLoot::roll(&effect.value, &mut self.loot_dice)
-                && let Err(error) = self.session.send_host_command(&drop)
-            {
+            if let Err(error) = self.referee.judge(&mut self.session, effect) {
                 self.notices.push(format!("loot was not dropped: {error}"));
             }
         }

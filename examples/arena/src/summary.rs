@@ -44,7 +44,6 @@ pub(crate) struct EffectCounts {
 pub(crate) struct Tally {
     began: Option<Instant>,
     warm_up_stalls: u64,
-    bytes_sent: u64,
     first_desync_tick: Option<u64>,
     desync_fields: Vec<String>,
     effects: EffectCounts,
@@ -84,8 +83,6 @@ impl Tally {
         if self.began.is_none_or(|began| began.elapsed() <= WARM_UP) {
             self.warm_up_stalls = session.stats().stalled_ticks;
         }
-        // A peer that leaves takes its count along.
-        self.bytes_sent = self.bytes_sent.max(session.peers().map(|peer| peer.bytes_sent).sum());
     }
 
     pub(crate) fn summary(&self, session: &mut Session<Arena, Link>, arena: &Arena) -> Summary {
@@ -103,7 +100,7 @@ impl Tally {
             repairs: stats.repairs,
             repair_bytes: stats.repair_bytes,
             effects: self.effects,
-            bytes_sent: self.bytes_sent,
+            bytes_sent: stats.bytes_sent,
         }
     }
 }

@@ -233,7 +233,7 @@ fn a_guest_that_is_told_to_stop_says_goodbye() {
     assert!(
         terminate.args(["-c", &format!("kill {}", guest.child.id())]).status().unwrap().success()
     );
-    guest.exits_with(1, "signal");
+    guest.exits_with(1, "stopped before");
     host.wait_for("player 1 left");
 }
 

@@ -111,7 +111,7 @@ fn plan(load: Load, index: usize, board: &Arc<Scoreboard>) -> Result<Match<Arena
             board.ended.fetch_add(1, Relaxed);
         }
         seen = tick;
-        referee.watch(update);
+        referee.watch(update.session);
     });
     Ok(plan.on_finish(move |finished| {
         if let Ending::Played { hash, .. } = finished.ending {

@@ -20,6 +20,8 @@ use crate::Failure;
 
 /// Each match then still has 16 of the port's connections.
 const MAX_MATCHES: usize = 4000;
+/// Tells a process what it is to do for the one that started it.
+const ROLE_VARIABLE: &str = "ARENA_LOAD_ROLE";
 const BARE_SECONDS: u32 = 5;
 
 /// The arguments of `arena load`.
@@ -40,9 +42,6 @@ pub struct LoadArgs {
     /// Also run a tenth and half of the clients, and one match of 64 players
     #[arg(long)]
     suite: bool,
-    /// What this process is to do for the one that started it
-    #[arg(long, hide = true, value_parser = |text: &str| serde_json::from_str::<Role>(text))]
-    role: Option<Role>,
 }
 
 /// The size of one run.
@@ -77,10 +76,11 @@ enum Role {
     BareClients(Load, bare::Sizes, SocketAddr),
 }
 
-/// Measures a server. It starts this same program again, as `load --role ...`.
+/// Measures a server. It starts this same program again for each part.
 pub fn load(args: &LoadArgs, json: bool) -> Result<(), Failure> {
-    if let Some(role) = &args.role {
-        return play(role);
+    if let Ok(role) = std::env::var(ROLE_VARIABLE) {
+        let role = serde_json::from_str(&role);
+        return play(&role.map_err(|why| Failure::Usage(format!("{ROLE_VARIABLE}: {why}")))?);
     }
     let (clients, players) = (usize::from(args.clients), usize::from(args.players));
     let asked = Load { clients, players, seconds: args.seconds, monsters: args.monsters as usize };

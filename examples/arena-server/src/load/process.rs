@@ -20,7 +20,8 @@ pub(super) struct Helper {
 impl Helper {
     pub(super) fn start(role: &Role) -> io::Result<Self> {
         let mut child = Command::new(std::env::current_exe()?)
-            .args(["load", "--role", &serde_json::to_string(role)?])
+            .arg("load")
+            .env(super::ROLE_VARIABLE, serde_json::to_string(role)?)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;

@@ -19,12 +19,15 @@ const LAG_STEP_MS: u32 = 40;
 const LOSS_STEP_PERCENT: u32 = 2;
 /// A shorter wait for a tick is not worth a message.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(300);
+/// How long the end of a match with other machines stays on screen.
+const CURTAIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Live {
     me: Participant,
     /// Against bots: the bots, and how to start such a match again.
     practice: Option<(Company, PlayArgs)>,
     failure: Option<Failure>,
+    since_end: Duration,
     lag_ms: u32,
     loss_percent: u32,
     smoothing: bool,
@@ -47,6 +50,7 @@ impl Live {
             me,
             practice: None,
             failure: None,
+            since_end: Duration::ZERO,
             lag_ms: 0,
             loss_percent: 0,
             smoothing: true,
@@ -63,10 +67,11 @@ impl Live {
             let input = controls::read(&me.arena.world, hero, self.view.canvas);
             me.session.set_input(hero.player, input)?;
         }
-        me.update(&mut self.view.smoother)?;
+        let result = me.update(&mut self.view.smoother);
         me.effects.iter().for_each(|effect| self.view.handle(effect));
+        me.notices.iter().for_each(console::note);
         me.notices.drain(..).for_each(|notice| self.notices.push(notice));
-        Ok(())
+        Ok(result?)
     }
 
     fn obey_keys(&mut self) -> Result<(), Failure> {
@@ -196,6 +201,9 @@ impl Screen for Live {
             self.failure = self.update().err();
         }
         let me = &self.me;
+        if me.is_done() || self.failure.is_some() {
+            self.since_end += elapsed;
+        }
         self.view.me = me.player();
         self.view.advance(elapsed, me.session.blend());
         self.view.follow(&me.arena.world, me.player(), elapsed);
@@ -204,11 +212,17 @@ impl Screen for Live {
         self.draw();
     }
 
+    fn is_over(&self) -> bool {
+        self.practice.is_none() && self.since_end >= CURTAIN
+    }
+
     fn close(self) -> Result<(), Failure> {
         self.failure.map_or(Ok(()), Err)?;
         if self.practice.is_some() {
             return Ok(());
         }
-        Ok(console::report(&headless::leave(self.me), false)?)
+        let has_ended = self.me.is_done();
+        console::report(&headless::leave(self.me), false)?;
+        if has_ended { Ok(()) } else { Err(Failure::Stopped) }
     }
 }

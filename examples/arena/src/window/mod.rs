@@ -23,6 +23,8 @@ use macroquad::prelude::{
     Conf, KeyCode, is_key_pressed, is_quit_requested, next_frame, prevent_quit,
 };
 
+use rollstep_server::Termination;
+
 use self::live::Live;
 use self::playback::Playback;
 use crate::cli::PlayArgs;
@@ -36,7 +38,12 @@ trait Screen {
     /// Reads the keys and draws one frame, which comes `elapsed` after the last.
     fn frame(&mut self, elapsed: Duration);
 
-    /// Called when the player closes the window.
+    /// Whether the window should close by itself.
+    fn is_over(&self) -> bool {
+        false
+    }
+
+    /// Called when the window closes.
     fn close(self) -> Result<(), Failure>;
 }
 
@@ -53,6 +60,7 @@ pub(crate) fn watch(path: &Path) -> Result<(), Failure> {
 }
 
 fn show(mut screen: impl Screen + 'static) -> Result<(), Failure> {
+    let termination = Termination::watch()?;
     let conf = Conf {
         window_title: "Rollstep arena".to_owned(),
         window_width: 1280,
@@ -70,7 +78,7 @@ fn show(mut screen: impl Screen + 'static) -> Result<(), Failure> {
         async move {
             panic::set_hook(usual_hook);
             opened.set(true);
-            run_frames(&mut screen).await;
+            run_frames(&mut screen, &termination).await;
             outcome.set(screen.close());
         }
     };
@@ -84,10 +92,11 @@ fn show(mut screen: impl Screen + 'static) -> Result<(), Failure> {
     }
 }
 
-async fn run_frames(screen: &mut impl Screen) {
+async fn run_frames(screen: &mut impl Screen, termination: &Termination) {
     prevent_quit();
     let mut last = Instant::now();
-    while !is_quit_requested() && !is_key_pressed(KeyCode::Escape) {
+    let is_closed = || is_quit_requested() || is_key_pressed(KeyCode::Escape);
+    while !is_closed() && !termination.is_requested() && !screen.is_over() {
         std::thread::sleep(SHORTEST_FRAME.saturating_sub(last.elapsed()));
         let now = Instant::now();
         screen.frame(now - std::mem::replace(&mut last, now));
