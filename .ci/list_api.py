@@ -18,6 +18,8 @@ UNSTABLE = re.compile(r"\b(StructuralPartialEq|TrivialClone) for ")
 def text(markup: str) -> str:
     """The code in a piece of HTML, on one line and without rustdoc's buttons."""
     markup = re.sub(r'<summary class="hideme">.*?</summary>|<a [^>]*class="tooltip".*?</a>', "", markup)
+    # These would read like the crate's own.
+    markup = re.sub(r'title="\w+ \w+::io::[^"]*">(?=Error<|Result<)', ">io::", markup)
     markup = re.sub(r"</?div[^>]*>", " ", markup)
     code = " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
     return re.sub(r",? (?=\))|(?<=\() |,(?= }|;?$)", "", code)
