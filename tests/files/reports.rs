@@ -126,11 +126,11 @@ fn a_difference_that_a_repair_by_hand_finds_has_a_report_which_says_that_its_lis
     run_to_tick(&mut sim, guest, 50);
     let state = &mut sim[guest].world.state;
     state.monsters.iter_mut().for_each(|monster| monster.hp = 1);
-    state.tents.extend(0..20);
+    state.tents.push(1);
     sim[guest].session.request_repair();
     assert!(run_to_repair(&mut sim, guest).describe_desync().is_some());
     let verdict = rerun(&sim, guest, Camp::new());
-    assert_eq!((verdict.side(), verdict.differences().len()), (Side::Host, 32));
+    assert_eq!((verdict.side(), verdict.differences().len()), (Side::Host, 17));
     assert!(
         verdict.to_string().ends_with("\nand more differs") && !verdict.had_conflicting_input()
     );

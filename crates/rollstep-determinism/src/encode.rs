@@ -13,8 +13,8 @@ type Done = Result<(), EncodeError>;
 
 /// Encodes a value as postcard, such that equal values give equal bytes.
 ///
-/// Maps and `HashSet`s are sorted and every NaN is written alike. Fields that the hash rounds or leaves out are kept
-/// as they are. The result is allocated once, at its exact size.
+/// Maps and `HashSet`s are sorted and every NaN is written alike. An `IndexMap` keeps its order, and fields that the
+/// hash rounds or leaves out are kept as they are. The result is allocated once, at its exact size.
 ///
 /// # Errors
 /// If the type uses a serde attribute that postcard cannot do, nests too deep to decode, or fails by itself.
@@ -145,6 +145,11 @@ fn is_hash_set<T>() -> bool {
         || name.starts_with("&hashbrown::set::HashSet<")
 }
 
+/// A game picks this map for its order, which sorting would lose.
+fn is_index_map<T>() -> bool {
+    type_name::<T>().starts_with("&indexmap::map::IndexMap<")
+}
+
 macro_rules! scalars {
     ($($method:ident $scalar:ty)*) => {$(
         #[inline]
@@ -270,7 +275,7 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         let mut entries = entries.into_iter();
         let len = exact_len(&entries);
         let mut inner = self.serialize_seq(len)?;
-        if !O::NEEDS_ORDER {
+        if !O::NEEDS_ORDER || is_index_map::<I>() {
             return entries.try_for_each(|(key, value)| {
                 key.serialize(inner.reborrow())?;
                 value.serialize(inner.reborrow())

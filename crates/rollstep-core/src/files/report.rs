@@ -99,7 +99,7 @@ impl Verdict {
         self.compared_tick
     }
 
-    /// The first 32 fields in which those differ: left is the reporter's value, right the host's.
+    /// Up to 32 fields in which those differ: left is the reporter's value, right the host's.
     pub fn differences(&self) -> &[Difference] {
         &self.differences
     }
@@ -154,9 +154,9 @@ pub fn rerun_desync_report_from<G: Game>(
         keyframe.state::<G::Snapshot>(&file).map(|state| (state, keyframe.record))
     };
     let ((own, compared), (host, _)) = (next_state()?, next_state()?);
-    let mut differences = diff(&own, &host, MAX_DIFFERENCES + 1);
-    let more_differs = differences.len() > MAX_DIFFERENCES;
-    differences.truncate(MAX_DIFFERENCES);
+    let differences = diff(&own, &host, MAX_DIFFERENCES);
+    // Fields share the room, so even a short list may have been cut.
+    let more_differs = diff(&own, &host, 8 * MAX_DIFFERENCES).len() > differences.len();
     drop((own, host));
     let (anchor, mut record) = next_state()?;
     if !(record.tick..=compared.tick).contains(&first_bad_tick)

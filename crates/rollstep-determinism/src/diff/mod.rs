@@ -111,7 +111,7 @@ impl Search<'_> {
                 Kind::Struct | Kind::TupleStruct | Kind::Wrapper => {
                     self.compare_fields(&left, &right)
                 }
-                Kind::Sequence => self.compare_sequences([left.len, right.len]),
+                Kind::Sequence => self.compare_sequences([left.len, right.len], left.is_fixed),
                 Kind::Unordered => self.compare_unordered([&left.hashes, &right.hashes]),
                 Kind::Map => self.compare_maps([&left.hashes, &right.hashes]),
             }
@@ -183,11 +183,11 @@ impl Search<'_> {
         }
     }
 
-    fn compare_sequences(&mut self, lens: [usize; 2]) {
+    fn compare_sequences(&mut self, lens: [usize; 2], is_fixed: bool) {
         let mut next = [0, 0];
         while self.room() > 0 && next != lens {
             next = self.skip_equal_spans(next, lens);
-            next = self.compare_window(next, lens);
+            next = self.compare_window(next, lens, is_fixed);
         }
     }
 
@@ -211,7 +211,12 @@ impl Search<'_> {
         left.hashes == right.hashes
     }
 
-    fn compare_window(&mut self, starts: [usize; 2], lens: [usize; 2]) -> [usize; 2] {
+    fn compare_window(
+        &mut self,
+        starts: [usize; 2],
+        lens: [usize; 2],
+        is_fixed: bool,
+    ) -> [usize; 2] {
         let windows =
             self.ask_both(|side| Question::Items(starts[side]..starts[side] + WINDOW + LOOKAHEAD));
         let mut next = starts;
@@ -226,6 +231,7 @@ impl Search<'_> {
                     next = next.map(|next| next + 1);
                     continue;
                 }
+                _ if is_fixed => [1, 1],
                 [left, right] => align::realign(left, right, surplus),
             };
             for offset in 0..steps[0].max(steps[1]) {

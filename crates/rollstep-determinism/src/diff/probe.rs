@@ -44,6 +44,8 @@ pub(super) struct Answer {
     /// The name of the struct or variant.
     pub(super) name: &'static str,
     pub(super) len: usize,
+    /// An array or a tuple, in which no item can be missing.
+    pub(super) is_fixed: bool,
     pub(super) hashes: Vec<u64>,
     pub(super) fields: Vec<&'static str>,
     pub(super) text: String,
@@ -228,7 +230,9 @@ impl<'a> Serializer for Probe<'a> {
     }
 
     fn serialize_tuple(self, _: usize) -> Result<Members<'a>, EncodeError> {
-        self.open(Kind::Sequence, "")
+        let mut members = self.open(Kind::Sequence, "")?;
+        members.answer.is_fixed = true;
+        Ok(members)
     }
 
     fn serialize_tuple_struct(

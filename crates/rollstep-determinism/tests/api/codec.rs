@@ -176,3 +176,10 @@ fn a_message_that_quotes_the_input_is_escaped_and_short() {
     let message = decode::<Name>(&encode(&"a\n".repeat(999)).unwrap()).unwrap_err().to_string();
     assert_eq!(message, r"a\n".repeat(100));
 }
+
+#[test]
+fn an_index_map_keeps_its_order() {
+    let map = indexmap::IndexMap::from([(5_u8, 'a'), (2, 'b')]);
+    let loaded: indexmap::IndexMap<u8, char> = decode(&encode(&map).unwrap()).unwrap();
+    assert!(loaded.iter().eq(&map));
+}

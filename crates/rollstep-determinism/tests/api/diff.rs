@@ -144,3 +144,8 @@ fn a_noisy_field_leaves_room_for_the_others() {
     let [left, right] = [0, 1].map(|body| Physics { cache: vec![body; 100], body });
     assert_eq!(diff(&left, &right, 8).last().unwrap().path(), "body");
 }
+
+#[test]
+fn nothing_is_missing_from_an_array_whose_values_have_moved() {
+    assert_eq!(lines(&[3, 2, 1], &[2, 1, 0]), ["[0]: 3 vs 2", "[1]: 2 vs 1", "[2]: 1 vs 0"]);
+}
