@@ -242,3 +242,15 @@ fn a_large_changing_world_allocates_nothing_once_warm() {
     (1..4).for_each(&mut frame);
     assert_eq!(allocation_counter::measure(|| (4..10).for_each(frame)).count_total, 0);
 }
+
+#[test]
+fn a_named_snap_leaves_a_runner_its_speed_and_a_teleport_gives_none() {
+    let mut stage = Stage::new(Policy::new(2.0), [[0.0, 0.0], [0.0, 50.0]]);
+    stage.tick(|world| world[0].at[0] += 0.2);
+    stage.tick(|world| (world[0].at[0], world[1].at[0]) = (0.4, 100.0));
+    stage.smoother.snap_all();
+    stage.treatments();
+    stage.correct(|world| world.iter_mut().for_each(|thing| thing.at[0] += 3.0));
+    let too_far = Treatment::Snap(SnapReason::TooFar);
+    assert_eq!(stage.treatments(), [(0, Treatment::Glide), (1, too_far)]);
+}

@@ -36,6 +36,9 @@ pub(super) struct Track<Id, const N: usize> {
     position: [f32; N],
     /// The move of the last tick.
     motion: [f32; N],
+    /// Whether that move may have been a teleport, which says nothing about its speed.
+    has_jumped: bool,
+    speed_before: f32,
     /// From the true place to the drawn one.
     offset: [f32; N],
     angle: f32,
@@ -55,6 +58,8 @@ impl<Id: Clone, const N: usize> Track<Id, N> {
             removed: false,
             position: entity.position,
             motion: [0.0; N],
+            has_jumped: false,
+            speed_before: 0.0,
             offset: [0.0; N],
             angle: entity.angle,
             spin: 0.0,
@@ -100,6 +105,7 @@ impl<Id: Clone, const N: usize> Track<Id, N> {
             // The correction only put off its spawn.
             *self = Self { opacity: self.opacity, ..Self::new(entity) };
         }
+        (self.speed_before, self.has_jumped) = (self.speed(), false);
         let motion = difference(entity.position, self.position);
         self.motion = if motion.iter().all(|part| part.is_finite()) { motion } else { [0.0; N] };
         self.spin = shortest(entity.angle - self.angle);
@@ -116,7 +122,7 @@ impl<Id: Clone, const N: usize> Track<Id, N> {
         }
         let back = difference(self.position, entity.position);
         let turn_back = shortest(self.angle - entity.angle);
-        let old_speed = self.stated_speed.unwrap_or_else(|| length(self.motion));
+        let old_speed = self.stated_speed.unwrap_or_else(|| self.speed());
         let speed = old_speed.max(entity.speed.unwrap_or(0.0));
         self.offset = add_scaled(self.offset, back, 1.0);
         self.angle_offset = shortest(self.angle_offset + turn_back);
@@ -126,6 +132,10 @@ impl<Id: Clone, const N: usize> Track<Id, N> {
             self.judge(Treatment::Glide, length(back), turn_back);
         }
         self.place(entity);
+    }
+
+    fn speed(&self) -> f32 {
+        if self.has_jumped { self.speed_before } else { length(self.motion) }
     }
 
     pub(super) fn place(&mut self, entity: &Entity<Id, N>) {
@@ -147,8 +157,7 @@ impl<Id: Clone, const N: usize> Track<Id, N> {
     }
 
     pub(super) fn stop_blending(&mut self) {
-        self.motion = [0.0; N];
-        self.spin = 0.0;
+        (self.motion, self.spin, self.has_jumped) = ([0.0; N], 0.0, true);
     }
 
     pub(super) fn snap(&mut self, reason: SnapReason) {
