@@ -38,7 +38,7 @@ fn a_new_match_goes_on_from_a_guests_snapshot() {
         assert_eq!(Some(world.state_hash()), sim[host].stays()[0].hash(tick));
 
         let (mut sim, host, guest) =
-            pair(settings.resume(&saved).last_tick(tick + 60), world, Camp::new());
+            pair(settings.continue_from(&saved).last_tick(tick + 60), world, Camp::new());
         run_to_tick(&mut sim, host, tick.get() + 10);
         sim[host].session.send_host_command(&vec![2]).unwrap();
         finish(&mut sim);

@@ -154,10 +154,10 @@ fn the_oldest_of_too_many_unread_events_give_way_to_a_count() {
 
 #[test]
 fn too_many_unread_effects_give_way_to_a_rebuild() {
-    // The start brings a rebuild, and each effect is shown and confirmed.
+    // Each effect is shown and confirmed. The rebuild of the start takes no room.
     let effects = |count| Vec::from_iter(Solo::new(Sink(count)).session.effects());
-    assert_eq!(effects(MAX_QUEUED_EFFECTS / 2 - 1).len(), MAX_QUEUED_EFFECTS - 1);
-    assert!(matches!(effects(MAX_QUEUED_EFFECTS / 2)[..], [EffectEvent::Rebuild]));
+    assert_eq!(effects(MAX_QUEUED_EFFECTS / 2).len(), MAX_QUEUED_EFFECTS + 1);
+    assert!(matches!(effects(MAX_QUEUED_EFFECTS / 2 + 1)[..], [EffectEvent::Rebuild]));
 }
 
 #[test]

@@ -55,16 +55,15 @@ fn each_runs_once_in_order_and_its_sender_learns_the_truth() {
             let receipts =
                 sim[ids[0]].world.orders.iter().filter(|r| r.label.0 as usize == id.index());
             let truth: Vec<_> = receipts
-                .map(|r| {
-                    if r.is_applied {
-                        Outcome::Applied(r.tick)
-                    } else {
-                        Outcome::Rejected(r.tick, "bad luck".to_owned())
-                    }
-                })
+                .map(|r| (r.tick, (!r.is_applied).then(|| "bad luck".to_owned())))
                 .collect();
-            assert_eq!(outcomes(&sim, id), truth);
-            assert!(truth.iter().any(|outcome| matches!(outcome, Outcome::Rejected(..))));
+            let told = outcomes(&sim, id).into_iter().map(|outcome| match outcome {
+                Outcome::Applied { tick, .. } => (tick, None),
+                Outcome::Rejected { tick, reason, .. } => (tick, Some(reason)),
+                other => panic!("{other:?}"),
+            });
+            assert_eq!(told.collect::<Vec<_>>(), truth);
+            assert!(truth.iter().any(|(_, rejection)| rejection.is_some()));
         }
         finish(&mut sim, 3);
     });
@@ -108,7 +107,7 @@ fn a_megabyte_stalls_nobody_and_a_byte_more_is_refused() {
         );
         send(&mut sim, ids[1], &largest).unwrap();
         assert_eq!(stall_share(&mut sim, &ids, secs(4)), 0.0);
-        assert!(matches!(outcomes(&sim, ids[1])[..], [Outcome::Applied(_)]));
+        assert!(matches!(outcomes(&sim, ids[1])[..], [Outcome::Applied { .. }]));
         finish(&mut sim, 3);
     });
 }
@@ -153,7 +152,7 @@ fn commands_outlive_a_rejoin_and_a_change_of_host() {
         sim.run_for(secs(8));
         assert_eq!(numbers(&sim, ids[1], ids[2]), Vec::from_iter(0..40));
         assert_eq!(
-            outcomes(&sim, ids[2]).iter().filter(|o| matches!(o, Outcome::Applied(_))).count(),
+            outcomes(&sim, ids[2]).iter().filter(|o| matches!(o, Outcome::Applied { .. })).count(),
             40
         );
         finish(&mut sim, 3);

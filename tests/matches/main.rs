@@ -11,6 +11,7 @@ mod leaving;
 mod lifecycle;
 mod lockstep;
 mod migration;
+mod odd_moments;
 mod outages;
 mod pacing;
 mod prediction;

@@ -199,10 +199,10 @@ impl Books {
         for (number, (_, outcome)) in self.outcomes.iter().enumerate() {
             let receipt = receipts.iter().find(|receipt| receipt.label.1 as usize == number);
             let is_true = match (outcome, receipt) {
-                (Outcome::Applied(tick), Some(receipt)) => {
+                (Outcome::Applied { tick, .. }, Some(receipt)) => {
                     *tick == receipt.tick && (receipt.is_applied || !is_pure)
                 }
-                (Outcome::Rejected(tick, _), Some(receipt)) => {
+                (Outcome::Rejected { tick, .. }, Some(receipt)) => {
                     *tick == receipt.tick && (!receipt.is_applied || !is_pure)
                 }
                 // A command can just miss the end of the match, but not be left lying or be overtaken.

@@ -31,7 +31,8 @@ pub enum InputDelay {
 }
 
 impl InputDelay {
-    pub(crate) fn check(self, most: u32) -> Result<(), Error> {
+    pub(crate) fn check(self, settings: Option<&Settings>) -> Result<(), Error> {
+        let most = settings.map_or(240, Settings::max_delay);
         match self {
             Self::ByMode => Ok(()),
             Self::Fixed(ticks) => within("input_delay", ticks, 0..=most),
@@ -109,7 +110,7 @@ impl Config {
         within("local players", self.players, 0..=settings.map_or(MAX_PLAYERS, |s| s.players))?;
         within("ticket's length", self.ticket.len(), 0..=MAX_TICKET_BYTES)?;
         within("max_state_bytes", self.max_state_bytes, 0..=1 << 30)?;
-        self.input_delay.check(settings.map_or(240, Settings::max_delay))
+        self.input_delay.check(settings)
     }
 }
 

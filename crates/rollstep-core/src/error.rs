@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Player;
 use crate::limits::{MAX_COMMAND_BYTES, MAX_INPUT_BYTES, tidy};
 
-/// Why a call failed. An error from `update` ends the session, and later calls repeat it; any
+/// Why a call failed. An error from `update` ends the session, and later updates repeat it; any
 /// other leaves the session as it was.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -30,6 +30,9 @@ pub enum Error {
     /// The call does not fit what the match is doing now.
     #[error("{0}")]
     NotNow(&'static str),
+    /// The options need a Cargo feature that this build lacks.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// The input does not fit into [`MAX_INPUT_BYTES`].
     #[error("the input takes more than {MAX_INPUT_BYTES} bytes; send large data as a command")]
     InputTooLarge,

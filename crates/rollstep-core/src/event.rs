@@ -81,6 +81,12 @@ pub enum Event {
         /// The hash of the final state.
         hash: u64,
     },
+    /// After the end, the host has left or has been silent for the time-out: expect no rematch.
+    #[non_exhaustive]
+    HostGone {
+        /// What it said, if it said goodbye.
+        note: Option<String>,
+    },
     /// A switch to this mode is complete.
     #[non_exhaustive]
     ModeChanged {
@@ -106,7 +112,7 @@ pub enum Event {
         tick: Tick,
         /// The bytes received for it.
         bytes: u64,
-        /// The first 32 fields that differed: left is this participant's value, right the host's.
+        /// Up to 32 fields that differed: left is this participant's value, right the host's.
         differences: Vec<Difference>,
     },
     /// These players of a mesh sent this machine other input than they sent the host. From now on
@@ -183,10 +189,20 @@ pub enum Disconnection {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// Everybody ran it on this tick.
-    Applied(Tick),
-    /// The game's step rejected it on this tick, for this reason.
-    Rejected(Tick, String),
+    /// Everybody ran it.
+    #[non_exhaustive]
+    Applied {
+        /// The tick that it ran on.
+        tick: Tick,
+    },
+    /// The game's step rejected it.
+    #[non_exhaustive]
+    Rejected {
+        /// The tick that it ran on.
+        tick: Tick,
+        /// What the step said.
+        reason: String,
+    },
     /// The link or the match ended before its fate was known; or, very rarely, the sender had to
     /// rejoin, and a new host has not seen it run.
     Unknown,

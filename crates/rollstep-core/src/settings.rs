@@ -167,6 +167,8 @@ impl Settings {
     }
 
     /// How long the host holds the match back from spectators, up to 10 minutes. Default: 0.
+    ///
+    /// They miss the end if the host leaves or starts a rematch less than this long after it.
     pub fn spectator_delay(self, delay: Duration) -> Self {
         Self { spectator_delay: delay, ..self }
     }

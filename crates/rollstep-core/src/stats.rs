@@ -38,7 +38,7 @@ pub enum Status {
     Paused,
     /// Cut off, and trying to get back in.
     Reconnecting,
-    /// The match is over and everybody has its final state. It is safe to drop the session.
+    /// The match is over and every player has its final state. It is safe to drop the session.
     Ended,
     /// The goodbye is said, or the session has failed. It is safe to drop it.
     Closed,

@@ -124,7 +124,7 @@ impl Options {
 
     pub(crate) fn connection_config(&self) -> Result<rollstep_net::Config, Error> {
         if !cfg!(feature = "encryption") && !self.is_unencrypted {
-            return Err(Error::NotNow(
+            return Err(Error::Unsupported(
                 "without the `encryption` feature, say `Options::unencrypted`",
             ));
         }
@@ -155,7 +155,7 @@ fn system_seed() -> Result<[u8; 32], Error> {
 
 #[cfg(not(feature = "std-env"))]
 fn system_seed() -> Result<[u8; 32], Error> {
-    Err(Error::NotNow("without the `std-env` feature, a session needs `Options::seed`"))
+    Err(Error::Unsupported("without the `std-env` feature, a session needs `Options::seed`"))
 }
 
 impl fmt::Debug for Options {

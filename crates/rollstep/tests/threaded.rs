@@ -145,7 +145,7 @@ fn a_ten_second_freeze_drops_nobody_and_loses_no_event() {
     };
     assert_eq!((story(&guest_events).len(), story(&guest_events)), (3, story(&host_events)));
     let applied = guest_events.iter().filter_map(|event| match event {
-        Event::Command { id, outcome: Outcome::Applied(_), .. } => Some(*id),
+        Event::Command { id, outcome: Outcome::Applied { .. }, .. } => Some(*id),
         _ => None,
     });
     assert_eq!(applied.collect::<Vec<_>>(), commands);

@@ -141,8 +141,8 @@ impl Editor {
         let Some(pending) = self.pending.remove(&command) else { return };
         self.tally.answered_after.push(self.now - pending.sent_at);
         match outcome {
-            Outcome::Applied(_) => self.tally.applied += 1,
-            Outcome::Rejected(_, reason) => {
+            Outcome::Applied { .. } => self.tally.applied += 1,
+            Outcome::Rejected { reason, .. } => {
                 *self.tally.rejected.entry(reason.clone()).or_default() += 1;
                 // What never happened can't be taken back.
                 self.undo.retain(|(cause, _)| *cause != command);

@@ -64,6 +64,15 @@ impl Controls {
         }
     }
 
+    pub(crate) fn drop_samples(&mut self) {
+        self.samples.clear();
+    }
+
+    /// Whether the match is or will be paused, with no frame on its way that could resume it.
+    pub(crate) fn stays_paused(&self, cx: &Context) -> bool {
+        self.is_pausing || cx.roster().paused && cx.frames.end() <= cx.head() + 1
+    }
+
     /// Starts over if this machine has a new seat.
     pub(crate) fn follow_seat(&mut self, cx: &mut Context) {
         let seat = cx.seat().copied();
@@ -119,6 +128,9 @@ impl Controls {
             self.history.push_back(input);
         }
         outbox.place(cx, tick, &mut self.frame);
+        if outbox.releases_end(cx) {
+            cx.decrees.push_back(Op::End);
+        }
         for _ in 0..DECREES_PER_FRAME {
             let Some(decree) = cx.decrees.pop_front() else { break };
             decree.write(&mut self.frame);

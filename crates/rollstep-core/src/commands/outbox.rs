@@ -35,6 +35,8 @@ pub(crate) struct Outbox {
     asked: Option<u32>,
     /// The large command that was last handed to the host, and under which attachment.
     uploaded: Option<(u32, u32)>,
+    /// This host ends the match once the commands below this number are in the records.
+    ends_at: Option<u32>,
 }
 
 impl Outbox {
@@ -90,6 +92,7 @@ impl Outbox {
             }
             self.seat = Some(seat.tenure());
             (self.unplaced, self.asked, self.uploaded) = (seat.next_command, None, None);
+            self.ends_at = None;
             self.queue.iter_mut().for_each(|pending| pending.earliest = seat.first_frame);
         }
         if let Some(oldest) = self.queue.front()
@@ -119,10 +122,30 @@ impl Outbox {
         }
     }
 
+    /// Has the match's end wait for the commands that are in no frame yet. Returns false if there are none.
+    pub(crate) fn defer_end(&mut self, cx: &Context) -> bool {
+        if self.first_unplaced(cx).is_some_and(|first| first < self.next_number) {
+            self.ends_at.get_or_insert(self.next_number);
+        }
+        self.ends_at.is_some()
+    }
+
+    /// Whether a deferred end is due now. It says so once.
+    pub(crate) fn releases_end(&mut self, cx: &Context) -> bool {
+        self.ends_at.is_some() && {
+            let first = self.first_unplaced(cx);
+            self.ends_at.take_if(|end| first >= Some(*end)).is_some() && cx.is_host()
+        }
+    }
+
+    fn first_unplaced(&self, cx: &Context) -> Option<u32> {
+        Some(self.unplaced.max(cx.seat()?.next_command))
+    }
+
     /// The large command whose turn has come, once per host.
     pub(super) fn next_upload(&mut self, cx: &Context) -> Option<&Pending> {
         self.queue.front()?;
-        let number = self.unplaced.max(cx.seat()?.next_command);
+        let number = self.first_unplaced(cx)?;
         let pending = self
             .queue
             .iter()
@@ -167,7 +190,9 @@ impl Outbox {
     pub(crate) fn resolve(&mut self, id: CommandId, outcome: Outcome) {
         if let Some(pending) = self.queue.iter_mut().find(|pending| pending.id == id) {
             pending.outcome.get_or_insert(match outcome {
-                Outcome::Rejected(tick, reason) => Outcome::Rejected(tick, tidy(&reason)),
+                Outcome::Rejected { tick, reason } => {
+                    Outcome::Rejected { tick, reason: tidy(&reason) }
+                }
                 outcome => outcome,
             });
         }

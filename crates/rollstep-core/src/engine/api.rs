@@ -77,7 +77,9 @@ impl<G: Game> Engine<G> {
         observer: &mut dyn Observer<G>,
         net: &mut dyn Network,
     ) -> Result<(), Error> {
-        if !self.core.is_closed {
+        if self.core.is_closed {
+            self.core.controls.drop_samples();
+        } else {
             self.core.update(now, &mut Lent { game, store: &mut self.store, observer }, net);
         }
         self.core.cx.failure.clone().map_or(Ok(()), Err)
@@ -202,7 +204,8 @@ impl<G: Game> Engine<G> {
 
     /// Starts a switch of mode.
     pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
-        if self.core.cx.settings.is_mesh() && self.core.cx.is_in_match && !self.is_host() {
+        self.check_is_open()?;
+        if self.known_settings().is_some_and(Settings::is_mesh) && !self.is_host() {
             return Err(Error::NotHost);
         }
         (self.core.cx.config.mode, self.core.is_stirred) = (Some(mode), true);
@@ -216,7 +219,8 @@ impl<G: Game> Engine<G> {
 
     /// Starts a change of input delay.
     pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
-        delay.check(self.core.cx.settings.max_delay())?;
+        self.check_is_open()?;
+        delay.check(self.known_settings())?;
         (self.core.cx.config.input_delay, self.core.is_stirred) = (delay, true);
         Ok(())
     }
@@ -274,12 +278,24 @@ impl<G: Game> Engine<G> {
 
     /// Pauses or resumes the match.
     pub fn set_paused(&mut self, is_paused: bool) -> Result<(), Error> {
-        self.decree(Op::Pause(is_paused))
+        let Core { cx, controls, .. } = self.as_running_host()?;
+        // Only the last wish counts. Any decree takes a tick, so a pause is not decreed twice.
+        cx.decrees.retain(|old| !matches!(old, Op::Pause(_)));
+        if !(is_paused && controls.stays_paused(cx)) {
+            cx.decrees.push_back(Op::Pause(is_paused));
+        }
+        Ok(())
     }
 
-    /// Ends the match on the next tick.
+    /// Ends the match, once the commands that were sent from here have run.
     pub fn end(&mut self) -> Result<(), Error> {
-        self.decree(Op::End)
+        let Core { cx, outbox, .. } = self.as_running_host()?;
+        if outbox.defer_end(cx) {
+            return self.set_paused(false);
+        }
+        cx.decrees.retain(|old| !matches!(old, Op::End));
+        cx.decrees.push_back(Op::End);
+        Ok(())
     }
 
     /// Starts another match from the world as it is at the next update.
@@ -300,17 +316,26 @@ impl<G: Game> Engine<G> {
         self.core.depart(note.is_some(), tidy(note.unwrap_or("it left")));
     }
 
-    fn decree(&mut self, op: Op<'static>) -> Result<(), Error> {
+    /// A joiner has none until it is admitted.
+    fn known_settings(&self) -> Option<&Settings> {
+        self.core.membership.was_admitted().then_some(&self.core.cx.settings)
+    }
+
+    fn check_is_open(&self) -> Result<(), Error> {
+        if self.core.departure.is_some() {
+            Err(Error::NotNow("the session is closed"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn as_running_host(&mut self) -> Result<&mut Core, Error> {
         let cx = &self.core.cx;
-        let core =
-            self.as_host(cx.is_in_match && !cx.log.head().is_last(), "no match is running")?;
-        // Only the last wish counts, which also keeps the queue short.
-        core.cx.decrees.retain(|old| std::mem::discriminant(old) != std::mem::discriminant(&op));
-        core.cx.decrees.push_back(op);
-        Ok(())
+        self.as_host(cx.is_in_match && !cx.log.head().is_last(), "no match is running")
     }
 
     fn as_host(&mut self, is_timely: bool, otherwise: &'static str) -> Result<&mut Core, Error> {
+        self.check_is_open()?;
         if !self.is_host() {
             return Err(Error::NotHost);
         }

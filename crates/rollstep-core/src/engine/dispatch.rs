@@ -182,6 +182,9 @@ impl Core {
     fn on_goodbye(&mut self, from: PeerId, goodbye: &Goodbye) {
         let has_all =
             self.cx.is_decided && self.cx.log.head().is_last() || self.departure.is_some();
+        if self.cx.host() == Some(from) {
+            self.ending.on_hosts_goodbye(&goodbye.note);
+        }
         on_goodbye(
             &mut self.cx,
             from,

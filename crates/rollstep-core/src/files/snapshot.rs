@@ -10,7 +10,7 @@ use crate::limits::tidy;
 use crate::record::RawRecord;
 use crate::{Game, Players, Settings, Tick};
 
-/// What a snapshot file says of the match that it was saved from. Give it to [`Settings::resume`].
+/// What a snapshot file says of the match that it was saved from. Give it to [`Settings::continue_from`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SavedMatch {
     tick: Tick,
@@ -40,7 +40,7 @@ impl SavedMatch {
 impl Settings {
     /// Continues a saved match: at its tick and tick rate, and with [`CommandId`](crate::CommandId)s
     /// that it has not used.
-    pub fn resume(self, saved: &SavedMatch) -> Self {
+    pub fn continue_from(self, saved: &SavedMatch) -> Self {
         Self {
             first_seat: saved.next_seat,
             ..self.first_tick(saved.tick).tick_rate(saved.tick_rate)

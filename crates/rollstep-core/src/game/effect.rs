@@ -30,7 +30,8 @@ pub enum EffectEvent<E> {
     /// It was mispredicted. Cancellations come newest first, so they can be undone in turn.
     Cancel(Effect<E>),
     /// The world changed in ways that no effect describes, by a join or a repair, or effects went
-    /// unread for too long. Rebuild the view from the world.
+    /// unread for too long. Rebuild the view from the world. It comes last, because the world
+    /// includes the effects before it.
     Rebuild,
 }
 

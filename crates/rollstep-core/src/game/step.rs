@@ -47,8 +47,9 @@ impl Output {
             } else {
                 Some("the game's step did not read its commands")
             };
-            let rejected = |reason: &str| Outcome::Rejected(record.tick, reason.to_owned());
-            (command.id, rejection.map_or(Outcome::Applied(record.tick), rejected))
+            let rejected =
+                |reason: &str| Outcome::Rejected { tick: record.tick, reason: reason.to_owned() };
+            (command.id, rejection.map_or(Outcome::Applied { tick: record.tick }, rejected))
         })
     }
 }

@@ -209,11 +209,7 @@ impl Admission {
         } else if application.players == 0 && spectators >= cx.settings.spectators {
             Err(Refusal::Full)
         } else {
-            let own = if cx.is_in_match {
-                Players::NONE
-            } else {
-                Players::first_slots(cx.config.players)
-            };
+            let own = if cx.is_in_match { Players::NONE } else { own_slots(cx) };
             let is_known = peer.admitted_players == Some(application.players);
             vetting::choose_slots(cx, id, &application, self.promised() | own, is_known)
         };
@@ -294,8 +290,7 @@ impl Admission {
             lockstep: cx.config.mode.unwrap_or(settings.mode) == Mode::Lockstep,
             ..Roster::default()
         };
-        let own = cx.roster().active_seat(cx.me).map(|seat| seat.players);
-        roster.join(cx.me, own.unwrap_or(Players::first_slots(cx.config.players)), tick, tick + 1);
+        roster.join(cx.me, own_slots(cx), tick, tick + 1);
         for (&id, guest) in self.guests.iter_mut().filter(|(_, guest)| !guest.players.is_empty()) {
             guest.was_seated = roster.join(id, guest.players, tick, tick + 1);
         }
@@ -308,4 +303,10 @@ impl Admission {
         timeline.load(cx, world, record, None, 0);
         Ok(())
     }
+}
+
+/// The host's slots in the match that is about to start. For a rematch it keeps those that it had.
+fn own_slots(cx: &Context) -> Players {
+    let seat = cx.roster().active_seat(cx.me);
+    seat.map_or(Players::first_slots(cx.config.players), |seat| seat.players)
 }

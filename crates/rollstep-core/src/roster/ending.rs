@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::quorum::is_head_backed;
 use crate::context::{Context, Peer};
 use crate::game::world::World;
+use crate::limits::tidy;
 use crate::link::message::{ToGuest, ToHost};
 use crate::timeline::Timeline;
 use crate::{Error, Event};
@@ -21,12 +22,18 @@ pub(crate) struct Ending {
     /// When this participant found that it holds the final state.
     finished: Option<Duration>,
     is_done: bool,
+    hosts_note: Option<String>,
+    has_told_of_host: bool,
 }
 
 impl Ending {
     pub(crate) fn on_final(&mut self, cx: &mut Context, hash: u64) {
         self.follow_attachment(cx);
         (self.final_hash, cx.is_decided) = (Some(hash), true);
+    }
+
+    pub(crate) fn on_hosts_goodbye(&mut self, note: &str) {
+        self.hosts_note = Some(tidy(note));
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -82,6 +89,9 @@ impl Ending {
             || is_host_lost
             || cx.host_peer().is_none_or(|host| host.link.stream.unacked() == 0);
         self.is_done |= is_heard && cx.peers.iter().all(is_served);
+        if self.is_done && is_host_lost && !std::mem::replace(&mut self.has_told_of_host, true) {
+            cx.events.push(Event::HostGone { note: self.hosts_note.take() });
+        }
         false
     }
 

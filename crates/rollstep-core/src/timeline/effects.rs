@@ -46,6 +46,8 @@ pub(crate) struct EffectLedger {
     first_in_doubt: usize,
     next_id: u64,
     events: VecDeque<EffectEvent<Payload>>,
+    /// It is told after all the events, since the world that it is rebuilt from includes them.
+    needs_rebuild: bool,
 }
 
 impl EffectLedger {
@@ -112,13 +114,12 @@ impl EffectLedger {
     }
 
     pub(crate) fn rebuild(&mut self) {
-        if !matches!(self.events.back(), Some(EffectEvent::Rebuild)) {
-            self.events.push_back(EffectEvent::Rebuild);
-        }
+        self.needs_rebuild = true;
     }
 
     pub(crate) fn discard(&mut self) {
         self.events.clear();
+        self.needs_rebuild = false;
     }
 
     pub(crate) fn pop_decoded<E: DeserializeOwned>(&mut self) -> Option<EffectEvent<E>> {
@@ -127,7 +128,9 @@ impl EffectLedger {
                 .inspect_err(|error| tracing::error!(%error, "an effect can't be deserialized"))
                 .ok()
         };
-        std::iter::from_fn(|| self.events.pop_front()).find_map(|event| event.try_map(decode))
+        std::iter::from_fn(|| self.events.pop_front())
+            .find_map(|event| event.try_map(decode))
+            .or_else(|| std::mem::take(&mut self.needs_rebuild).then_some(EffectEvent::Rebuild))
     }
 
     /// Older effects wait for a newer one that may return, to keep the order; but not for ever.

@@ -34,7 +34,7 @@ impl Verdicts {
 impl Outcome {
     pub(crate) fn tick(&self) -> Option<Tick> {
         match self {
-            Self::Applied(tick) | Self::Rejected(tick, _) => Some(*tick),
+            Self::Applied { tick } | Self::Rejected { tick, .. } => Some(*tick),
             Self::Unknown => None,
         }
     }

@@ -12,13 +12,13 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.discard_effects();
     }
 
-    /// Eases into another mode, within a second. With a server each participant chooses its own.
+    /// Eases into another mode, within a second at 20 ticks a second or more. With a server each participant chooses its own.
     /// In a mesh the host chooses for everybody, and others get [`Error::NotHost`].
     pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
         self.engine.set_mode(mode)
     }
 
-    /// Eases into another input delay, within a second.
+    /// Eases into another input delay, as quickly as into another mode.
     pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
         self.engine.set_input_delay(delay)
     }
@@ -34,8 +34,8 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.start()
     }
 
-    /// Host only: stops the match after the next tick. Joiners wait until it is resumed, and
-    /// somebody's leaving still takes one tick.
+    /// Host only: stops the match after the next tick. Input, commands and joiners wait until it is
+    /// resumed, and somebody's leaving still takes one tick.
     pub fn pause(&mut self) -> Result<(), Error> {
         self.engine.set_paused(true)
     }
@@ -45,7 +45,8 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.set_paused(false)
     }
 
-    /// Host only: makes the next tick the last, for everybody. Keep updating until
+    /// Host only: makes the next tick the last, for everybody. If commands that were sent from here
+    /// have yet to run, the match goes on until they have, even from a pause. Keep updating until
     /// [`Status::Ended`](crate::Status::Ended).
     pub fn end(&mut self) -> Result<(), Error> {
         self.engine.end()
@@ -64,13 +65,14 @@ impl<G: Game, T: Transport> Session<G, T> {
 
     /// Says goodbye, and makes sure that it is heard: keep updating until
     /// [`Status::Closed`](crate::Status::Closed), two seconds at most. A mesh's host hands over
-    /// first, and a server's match ends.
+    /// first, if the match is under way, and a server's match ends.
     pub fn leave(&mut self) {
         self.engine.leave(None);
     }
 
     /// Like [`leave`](Self::leave), but a host takes the match with it in either topology. The
-    /// others get [`Error::HostLeft`] with `note`.
+    /// others get [`Error::HostLeft`] with `note`, or after the end
+    /// [`Event::HostGone`](crate::Event::HostGone).
     pub fn close(&mut self, note: &str) {
         self.engine.leave(Some(note));
     }

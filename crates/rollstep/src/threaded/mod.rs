@@ -168,7 +168,7 @@ where
     /// Takes the unread events up to the last [`refresh`](Self::refresh), oldest first. If too many
     /// pile up, [`Event::Overflow`] stands for those that were dropped.
     pub fn events(&mut self) -> impl Iterator<Item = Event> + use<G, T, V> {
-        self.events.take(self.sent.events)
+        self.events.take(self.sent.events).into_iter()
     }
 
     /// Runs `action` on the session's thread between two updates, and waits for its result: to
@@ -232,7 +232,10 @@ where
             self.effects = Some(Box::new(inbox));
         }
         let inbox = self.effects.as_mut().and_then(|inbox| inbox.downcast_mut::<Inbox<_>>());
-        inbox.expect("only this method makes it").take(self.sent.effects)
+        let mut effects = inbox.expect("only this method makes it").take(self.sent.effects);
+        // These span several updates, and the view includes them all.
+        effects.sort_by_key(|effect| matches!(effect, EffectEvent::Rebuild));
+        effects.into_iter()
     }
 }
 

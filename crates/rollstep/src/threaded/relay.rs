@@ -26,9 +26,9 @@ pub(super) struct Inbox<Item> {
 
 impl<Item> Inbox<Item> {
     /// Leaves the items after the first `sent`, which the game's view does not show yet.
-    pub(super) fn take(&mut self, sent: u64) -> std::vec::IntoIter<Item> {
+    pub(super) fn take(&mut self, sent: u64) -> Vec<Item> {
         let due = sent - std::mem::replace(&mut self.taken, sent);
-        self.receiver.try_iter().take(due as usize).collect::<Vec<_>>().into_iter()
+        self.receiver.try_iter().take(due as usize).collect()
     }
 }
 

@@ -145,7 +145,10 @@ fn only_the_host_drops_loot() {
     let drop = DropLoot { position: Vec2::new(9.0, 9.0), prize: Prize::Gold(9) };
     let record = record(2, &[Input::default()]).command(Some(ME), &drop).unwrap();
     let outcome = record.command(None, &drop).unwrap().run(&mut arena);
-    assert!(matches!(outcome.commands(), [(_, Outcome::Rejected(..)), (_, Outcome::Applied(_))]));
+    assert!(matches!(
+        outcome.commands(),
+        [(_, Outcome::Rejected { .. }), (_, Outcome::Applied { .. })]
+    ));
     assert_eq!(arena.world.loot.len(), 1);
 }
 

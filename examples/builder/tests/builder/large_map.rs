@@ -58,7 +58,9 @@ fn a_full_map_takes_no_more() {
     let mut map: Map = cells.map(|cell| (cell, Piece::Track)).collect();
     let edit = Edit::Add(Piece::Track, Cell::new(0, 1000));
     let request = builder::Request { edit, is_inverse: false };
-    let tick = Tick::new(1);
-    let outcome = Record::new(tick, 60).command(None, &request).unwrap().run(&mut map);
-    assert_eq!(outcome.commands()[0].1, Outcome::Rejected(tick, Conflict::Full.to_string()));
+    let outcome = Record::new(Tick::new(1), 60).command(None, &request).unwrap().run(&mut map);
+    let [(_, Outcome::Rejected { reason, .. })] = outcome.commands() else {
+        panic!("it was applied")
+    };
+    assert_eq!(*reason, Conflict::Full.to_string());
 }

@@ -90,8 +90,8 @@ impl Office {
     pub(crate) fn rejection(&mut self, command: CommandId) -> Option<String> {
         self.settle();
         match self.outcomes.iter().find(|(id, _)| *id == command) {
-            Some((_, Outcome::Applied(_))) => None,
-            Some((_, Outcome::Rejected(_, reason))) => Some(reason.clone()),
+            Some((_, Outcome::Applied { .. })) => None,
+            Some((_, Outcome::Rejected { reason, .. })) => Some(reason.clone()),
             other => panic!("the outcome is {other:?}"),
         }
     }

@@ -210,7 +210,10 @@ fn to_guest(settings: Settings, dice: &mut Dice<'_>) -> ToGuest {
         6 if dice.flip() => ToGuest::Kicked(dice.text()),
         6 => ToGuest::TooSlow,
         7 => ToGuest::Stranded(dice.flip()),
-        8 | 9 => ToGuest::Outcome(dice.command_id(), Outcome::Rejected(dice.tick(), dice.text())),
+        8 | 9 => ToGuest::Outcome(
+            dice.command_id(),
+            Outcome::Rejected { tick: dice.tick(), reason: dice.text() },
+        ),
         10 => ToGuest::Lapsed { serial: dice.number() as u32 },
         _ => ToGuest::Final { round: dice.round(), hash: dice.number() },
     }

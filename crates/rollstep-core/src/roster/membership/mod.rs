@@ -31,7 +31,8 @@ enum Phase {
     Outside,
     Applied,
     Lobby {
-        present: usize,
+        /// `None` until the host has said.
+        present: Option<usize>,
     },
     Loading,
     CatchingUp {
@@ -81,6 +82,10 @@ impl Membership {
         !matches!(self.phase, Phase::Outside | Phase::Applied)
     }
 
+    pub(crate) fn was_admitted(&self) -> bool {
+        self.was_admitted
+    }
+
     pub(crate) fn on_admitted(&mut self, cx: &mut Context, attempt: u32, settings: Settings) {
         if self.phase != Phase::Applied || attempt != self.attempt {
             return;
@@ -92,13 +97,13 @@ impl Membership {
             return cx.fail(error);
         }
         cx.settings = settings;
-        (self.phase, self.was_admitted) = (Phase::Lobby { present: 0 }, true);
+        (self.phase, self.was_admitted) = (Phase::Lobby { present: None }, true);
         self.contacts.forget_introductions();
     }
 
     pub(crate) fn on_lobby(&mut self, count: usize) {
         if let Phase::Lobby { present } = &mut self.phase {
-            *present = count;
+            *present = Some(count);
         }
     }
 
@@ -196,8 +201,10 @@ impl Membership {
             .map_or((0, 0), |download| (download.bytes.len() as u64, download.parcel.length));
         Some(match self.phase {
             _ if matches!(self.cut_off, Some((_, Some(_)))) => Status::Reconnecting,
-            Phase::Outside | Phase::Applied | Phase::Lobby { present: 0 } => Status::Connecting,
-            Phase::Lobby { present } => Status::Lobby { present, needed: cx.settings.start_with },
+            Phase::Outside | Phase::Applied | Phase::Lobby { present: None } => Status::Connecting,
+            Phase::Lobby { present: Some(present) } => {
+                Status::Lobby { present, needed: cx.settings.start_with }
+            }
             Phase::Loading => Status::Loading { received, total },
             Phase::In
                 if cx.seat().is_some() || cx.config.players == 0 || cx.log.head().is_last() =>
