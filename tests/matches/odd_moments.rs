@@ -112,20 +112,6 @@ fn a_spectator_sees_an_empty_lobby_and_the_host_sees_it() {
 }
 
 #[test]
-fn a_mesh_host_that_leaves_while_the_others_load_closes_the_match() {
-    let mut sim = simulation(1, round_trip(100));
-    let host = sim.host(heavy_world(4 << 20), Settings::mesh(3), Options::new()).unwrap();
-    let guests = [(); 2].map(|()| sim.join(Probe::default(), host, Options::new()).unwrap());
-    let is_loading =
-        |sim: &mut Sim| matches!(sim[guests[1]].session.status(), Status::Loading { .. });
-    assert!(sim.run_until(secs(5), is_loading));
-    sim[host].session.leave();
-    for guest in guests {
-        assert!(matches!(failure(&mut sim, guest, secs(2)), Error::HostLeft(_)));
-    }
-}
-
-#[test]
 fn a_rebuild_comes_after_the_effects_that_the_world_includes() {
     let (mut sim, [_, guest]) = playing(Settings::server(2), round_trip(100));
     press(&mut sim, guest);

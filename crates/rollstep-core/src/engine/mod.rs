@@ -230,7 +230,6 @@ impl Core {
         let cx = &self.cx;
         let has_heirs = cx.settings.is_mesh()
             && cx.is_in_match
-            && cx.has_started
             && cx.roster().active().any(|seat| seat.peer != cx.me);
         let closes_match = cx.is_host() && (closes_match || !has_heirs);
         let followed = if cx.is_decided { Ballot::last() } else { cx.followed.unwrap_or_default() };

@@ -65,7 +65,8 @@ impl<G: Game, T: Transport> Session<G, T> {
 
     /// Says goodbye, and makes sure that it is heard: keep updating until
     /// [`Status::Closed`](crate::Status::Closed), two seconds at most. A mesh's host hands over
-    /// first, if the match is under way, and a server's match ends.
+    /// first, and a server's match ends. To call a match off while the others load, use
+    /// [`close`](Self::close): they would look for a new host in vain.
     pub fn leave(&mut self) {
         self.engine.leave(None);
     }
