@@ -40,6 +40,9 @@ fn the_hosts_commands_run_before_the_end_that_follows_them() {
                 let order = Order { label: (0, number), is_risky: false, padding };
                 sim[host].session.send_host_command(&order).unwrap();
             }
+            sim[host].session.end().unwrap();
+            sim[host].session.pause().unwrap();
+            assert!(sim.run_to_end(secs(20)), "{}", describe(&sim));
             finish(&mut sim, 2);
             assert_eq!(sim[guest].world.orders.len(), 10);
         }

@@ -11,10 +11,10 @@ use crate::scalar::{byte_of, canonical_f32, canonical_f64, exact_len, is_byte};
 
 type Done = Result<(), EncodeError>;
 
-/// Encodes a value as postcard, such that equal values give equal bytes.
+/// Encodes a value as postcard, such that equal values give equal bytes, the order of an `IndexMap` aside.
 ///
-/// Maps and `HashSet`s are sorted and every NaN is written alike. An `IndexMap` keeps its order, and fields that the
-/// hash rounds or leaves out are kept as they are. The result is allocated once, at its exact size.
+/// Maps and `HashSet`s are sorted and every NaN is written alike. Fields that the hash rounds or leaves out are kept
+/// as they are. The result is allocated once, at its exact size.
 ///
 /// # Errors
 /// If the type uses a serde attribute that postcard cannot do, nests too deep to decode, or fails by itself.

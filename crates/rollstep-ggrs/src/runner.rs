@@ -158,7 +158,8 @@ impl<G: Effects> Runner<G> {
     /// Takes the effects that have not been read yet, from the last 4,096 steps at most.
     ///
     /// Each comes once, when a run of its tick first emits it. It may be mispredicted, even one of
-    /// `emit_confirmed`, and nothing cancels it. One that a rollback moves to another tick comes again.
+    /// `emit_confirmed`, and nothing cancels it. One whose tick or value a rollback changes comes again,
+    /// even with a key.
     pub fn effects(&mut self) -> impl Iterator<Item = G::Effect> + use<G> {
         self.effects.take_new().into_iter()
     }

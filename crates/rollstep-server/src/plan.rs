@@ -70,7 +70,8 @@ impl<G: Game> Match<G> {
     }
 
     /// Records a replay at `path`, as [`Session::record`](rollstep::Session::record) does. It is
-    /// complete when `on_finish` runs, unless the match hangs.
+    /// complete when `on_finish` runs, unless the match hangs. If the match never starts, an old file
+    /// stays as it was, and a new one stays empty.
     pub fn record(self, path: impl Into<PathBuf>) -> Self {
         Self { replay: Some(path.into()), ..self }
     }

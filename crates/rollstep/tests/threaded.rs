@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use rollstep::threaded::{Error, Threaded};
+use rollstep::threaded::{Error, Threaded, Update};
 use rollstep::transport::{Offline, Transport, Udp};
 use rollstep::{
     Commands, EffectEvent, Effects, Event, Game, LeaveReason, Mode, Options, Outcome, Player,
-    Refusal, Session, Settings, Status, Step,
+    Refusal, Session, Settings, Status, Step, Tick,
 };
 use serde::{Deserialize, Serialize};
 
@@ -287,4 +287,17 @@ fn bad_input_is_refused_and_the_session_goes_on() {
     let full = Err(rollstep::Error::QueueFull("inputs").into());
     wait_until(|| (0..10_000).any(|_| game.set_input(me, vec![1]) == full));
     draw_until(&mut game, |game| game.view().inputs > 0);
+}
+
+#[test]
+fn a_view_of_the_confirmed_state_is_up_to_date_at_the_end() {
+    let [port, other] = [(); 2].map(|()| Udp::bind("127.0.0.1:0").unwrap());
+    let session = Session::join(other, port.local_addr()).unwrap();
+    let _host = spawn(Session::host(port, Settings::server(2).last_tick(Tick::new(30))).unwrap());
+    let present = |update: Update<'_, Tally, Udp, ()>, view: &mut u64| {
+        *view = update.session.confirmed(update.world).ticks;
+    };
+    let mut guest = Threaded::spawn_with(session, Tally::default(), (), present).unwrap();
+    wait_until(|| guest.refresh().map(|()| guest.report().status == Status::Ended).unwrap());
+    assert_eq!(*guest.view(), 30);
 }

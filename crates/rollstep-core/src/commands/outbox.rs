@@ -127,12 +127,16 @@ impl Outbox {
         if self.first_unplaced(cx).is_some_and(|first| first < self.next_number) {
             self.ends_at.get_or_insert(self.next_number);
         }
+        self.defers_end()
+    }
+
+    pub(crate) fn defers_end(&self) -> bool {
         self.ends_at.is_some()
     }
 
     /// Whether a deferred end is due now. It says so once.
     pub(crate) fn releases_end(&mut self, cx: &Context) -> bool {
-        self.ends_at.is_some() && {
+        self.defers_end() && {
             let first = self.first_unplaced(cx);
             self.ends_at.take_if(|end| first >= Some(*end)).is_some() && cx.is_host()
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::Mutex;
-use rollstep_core::{Cause, Game, Observer, PeerStats, Player, Status, Tick};
+use rollstep_core::{Cause, Confirmed, Game, Observer, PeerStats, Player, Status, Tick};
 
 use super::relay::{Relay, Sent};
 use super::{Error, Report, Update};
@@ -54,7 +54,7 @@ pub(super) struct Seat<G: Game, T: Transport> {
     pub(super) world: G,
     events: Relay<G, T>,
     pub(super) effects: Option<Relay<G, T>>,
-    /// The world may have changed since it was last presented.
+    /// The world or its confirmed state may have changed since it was last presented.
     pub(super) is_stale: bool,
     failure: Option<Error>,
     first_panic: Option<Error>,
@@ -102,6 +102,10 @@ impl<G> Observer<G> for Changes<'_> {
     }
 
     fn after_tick(&mut self, _: &G, _: Tick) {
+        *self.0 = true;
+    }
+
+    fn confirmed(&mut self, _: &Confirmed<'_, G>) {
         *self.0 = true;
     }
 

@@ -87,8 +87,9 @@ where
 {
     /// Moves a session and its world to a new thread.
     ///
-    /// After each update that changed the world, `present` writes what is to be drawn into a view.
-    /// That view is an older one, so that its buffers can be reused: overwrite all of it.
+    /// After each update that changed the world or confirmed a tick, `present` writes what is to be
+    /// drawn into a view. That view is an older one, so that its buffers can be reused:
+    /// overwrite all of it.
     pub fn spawn(
         session: Session<G, T>,
         world: G,

@@ -36,7 +36,6 @@ impl Sparks {
                 });
             }
             EffectEvent::Cancel(effect) => self.0.retain(|spark| spark.id != effect.id),
-            EffectEvent::Rebuild => self.0.clear(),
             _ => {}
         }
     }
