@@ -43,6 +43,7 @@ pub struct Audit {
     books: Vec<Books>,
     /// The earliest tick of this match after which a world was damaged.
     first_damage: Option<u64>,
+    hosts_tick: Tick,
 }
 
 impl Audit {
@@ -55,6 +56,7 @@ impl Audit {
             chattiness: [0.0, 0.005, 0.02][rng.range(0..3)],
             books: Vec::new(),
             first_damage: None,
+            hosts_tick: Tick::new(0),
         }
     }
 }
@@ -77,7 +79,10 @@ impl Subject for Audit {
         let books = &mut self.books[id.index()];
         books.read(machine)?;
         let session = &mut machine.session;
-        books.watch_oldest(session, is_calm);
+        if session.is_host() {
+            self.hosts_tick = session.confirmed_tick();
+        }
+        books.watch_oldest(session, is_calm, self.hosts_tick);
         let is_active = !is_calm && session.status() == Status::Playing;
         for player in session.local_players() {
             let presses = u8::from(is_active && rng.chance(0.03));
@@ -165,16 +170,17 @@ impl Books {
         self.stage.watch(machine.session.effects())
     }
 
-    fn watch_oldest(&mut self, session: &Session<Probe, Socket>, is_calm: bool) {
+    fn watch_oldest(&mut self, session: &Session<Probe, Socket>, is_calm: bool, hosts_tick: Tick) {
         let oldest = self.outcomes.len();
         let is_due = is_calm
             && session.status() == Status::Playing
             && oldest < self.sent.len()
             && !self.large.contains(&oldest);
+        // Ticks that the host has confirmed already can't take it any more.
         let since = self
             .waiting
             .filter(|(number, _)| *number == oldest)
-            .map_or(session.input_tick().max(session.confirmed_tick()), |(_, since)| since);
+            .map_or(session.input_tick().max(hosts_tick), |(_, since)| since);
         self.waiting = is_due.then_some((oldest, since));
         if is_due && session.confirmed_tick().since(since) > u64::from(session.tick_rate()) * 3 / 4
         {
@@ -216,7 +222,11 @@ impl Books {
                         .events
                         .iter()
                         .any(|event| matches!(event, Event::HostChanged { .. }));
+                    // One who rejoins just before the end has no time to ask for outcomes.
+                    let second = u64::from(machine.session.tick_rate());
+                    let was_back_late = matches!(machine.stays(), [_, .., last] if last.end().since(last.start()) < second);
                     !machine.is_running()
+                        || was_back_late
                         || !is_pure
                         || receipt.player.is_none()
                         || has_new_host && machine.stays().len() > 1

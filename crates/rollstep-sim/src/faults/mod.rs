@@ -118,6 +118,9 @@ fn run<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<u32, S
         if !verdict::judge(storm, subject)? {
             return Ok(round);
         }
+        if storm.is_host_leaving() {
+            return Ok(round + 1);
+        }
     }
     Ok(storm.plan.matches)
 }

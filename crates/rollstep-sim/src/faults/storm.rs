@@ -21,6 +21,7 @@ pub(super) struct Fate {
     pub(super) was_removed: bool,
     pub(super) was_corrupted: bool,
     pub(super) has_moved: bool,
+    has_left: bool,
     /// It was out before the rematch.
     pub(super) was_judged: bool,
 }
@@ -175,6 +176,10 @@ impl<G: Game> Storm<G> {
         subject.play(Turn { id, machine, rng: &mut self.rng, is_calm: self.is_calm })
     }
 
+    pub(super) fn is_host_leaving(&self) -> bool {
+        self.host().is_some_and(|host| self.fates[host.0].has_left)
+    }
+
     fn host(&self) -> Option<MachineId> {
         self.sim.ids().find(|&id| self.sim[id].is_running() && self.sim[id].session.is_host())
     }
@@ -256,7 +261,10 @@ impl<G: Game> Storm<G> {
             }
             Fault::Freeze(length) => machine.freeze(until(length) - now),
             Fault::Crash => machine.crash(),
-            Fault::Leave => machine.session.leave(),
+            Fault::Leave => {
+                machine.session.leave();
+                self.fates[id.0].has_left = true;
+            }
             Fault::Kick => {
                 let victim = others.first().and_then(|&other| {
                     Some((other, self.sim[other].session.local_players().first()?))
