@@ -1,7 +1,7 @@
 //! Commands arrive once, in order, and their senders learn what became of them.
 
 use rollstep::limits::{MAX_COMMAND_BYTES, MAX_QUEUED_COMMANDS};
-use rollstep::{CommandId, Error, Event, Outcome, Settings};
+use rollstep::{CommandId, Error, Event, Mode, Outcome, Settings};
 use rollstep_sim::MachineId;
 use rollstep_tests::Order;
 
@@ -166,4 +166,25 @@ fn the_outcome_is_unknown_if_the_link_dies_for_good() {
     send(&mut sim, client, &order(client, 0, 0)).unwrap();
     failure(&mut sim, client, secs(8));
     assert_eq!(outcomes(&sim, client), [Outcome::Unknown]);
+}
+
+#[test]
+#[ignore = "moves more than a gigabyte"]
+fn large_commands_wait_rather_than_outgrow_what_guests_can_hold() {
+    let settings = Settings::server(5).tick_rate(10).mode(Mode::Lockstep).keep_states(1024);
+    let (mut sim, ids) = playing::<5>(settings, round_trip(20));
+    sim.restart_history(false);
+    let mut order = Order { padding: vec![0; 1_000_000], ..Order::default() };
+    for _ in 0..200 {
+        for id in ids {
+            order.label.1 += 1;
+            assert!(
+                matches!(send(&mut sim, id, &order), Ok(_) | Err(Error::QueueFull(_))),
+                "{}",
+                describe(&sim)
+            );
+        }
+        sim.run_for(secs(1));
+    }
+    assert!(sim[ids[1]].world.orders.len() > 200 && sim.running().count() == 5);
 }

@@ -133,3 +133,36 @@ fn hashing_less_often_still_finds_a_desync() {
     );
     end(&mut sim, 2);
 }
+
+#[test]
+fn a_client_that_has_used_up_its_budget_still_gets_the_final_state() {
+    let mut sim = simulation(1, round_trip(100));
+    let settings = Settings::server(2).mode(Mode::Lockstep).repair_budget(1000);
+    let host = sim.host(heavy_world(50_000), settings, Options::new()).unwrap();
+    let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
+    await_play(&mut sim, secs(5));
+    for _ in 0..2 {
+        sim[guest].world.ballast.fill(0);
+        sim.run_for(secs(3));
+    }
+    assert_eq!(sim[guest].session.stats().repairs, 1);
+    sim[host].session.end().unwrap();
+    assert!(sim.run_to_end(secs(5)), "{}", describe(&sim));
+    assert!(sim[guest].world == sim[host].world);
+}
+
+#[test]
+fn a_small_fault_long_after_a_large_one_gets_a_small_repair() {
+    let mut sim = simulation(1, round_trip(100));
+    let settings = Settings::server(2).mode(Mode::Lockstep);
+    let host = sim.host(heavy_world(50_000), settings, Options::new()).unwrap();
+    let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
+    await_play(&mut sim, secs(5));
+    sim[guest].world.ballast.fill(0);
+    sim.run_for(secs(10));
+    let before = sim[guest].session.stats().repair_bytes;
+    sim[guest].world.digest ^= 1;
+    sim.run_for(secs(3));
+    assert!((1..5000).contains(&(sim[guest].session.stats().repair_bytes - before)));
+    end(&mut sim, 2);
+}

@@ -63,3 +63,24 @@ fn a_spectator_follows_a_mesh_to_its_new_host() {
     assert_eq!(sim[spectator].session.status(), Status::Playing);
     finish(&mut sim, 3);
 }
+
+#[test]
+fn a_delayed_spectator_neither_slows_a_joiner_nor_waits_twice_for_a_repair() {
+    let mut sim = simulation(1, round_trip(100));
+    let settings = Settings::server(2).start_with(1).spectator_delay(secs(30));
+    let host = sim.host(heavy_world(20_000), settings, Options::new()).unwrap();
+    sim.run_for(secs(1));
+    let spectator = sim.join(Probe::default(), host, Options::new().spectate()).unwrap();
+    sim.run_for(secs(25));
+    let joined_at = sim[host].session.tick();
+    let joiner = sim.join(Probe::default(), host, Options::new()).unwrap();
+    await_play(&mut sim, secs(10));
+    assert!(sim[joiner].stays()[0].start() >= joined_at);
+
+    sim[spectator].world.digest ^= 1;
+    let is_early = |sim: &mut Sim| {
+        sim[host].session.confirmed_tick().since(sim[spectator].session.tick()) < 1798
+    };
+    assert!(!sim.run_until(secs(33), is_early));
+    assert_eq!(sim[spectator].session.stats().repairs, 1);
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::context::Context;
 use crate::limits::{
     COMMANDS_PER_TICK, MAX_FRAME, MAX_INLINE_COMMAND, MAX_INPUT_BYTES, MAX_WAITING_FRAME_BYTES,
+    MAX_WAITING_FRAMES,
 };
 use crate::record::Seat;
 use crate::wire::{Change, Entries, Entry, Op, Run};
@@ -13,6 +14,7 @@ use crate::{PeerId, Players};
 pub(crate) fn accept_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
     // The sender may be a lead ahead of us in confirming, and another in scheduling.
     let limit = cx.head() + 2 * cx.settings.max_lead();
+    let most = if cx.settings.is_mesh() { u64::MAX } else { MAX_WAITING_FRAMES };
     let Some(frames) = cx.peers.get_mut(from).and_then(|peer| peer.frames.as_mut()) else { return };
     let feed = &mut frames.feed;
     if run.first > limit.max(feed.end()) {
@@ -20,7 +22,9 @@ pub(crate) fn accept_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
         return;
     }
     frames.reorder.accept(run, feed.end(), |frame| {
-        let is_due = feed.end() <= limit && feed.size() < MAX_WAITING_FRAME_BYTES;
+        let is_due = feed.end() <= limit
+            && feed.end().since(feed.first()) < most
+            && feed.size() < MAX_WAITING_FRAME_BYTES;
         if is_due {
             feed.push(if frame.len() <= MAX_FRAME { frame } else { &[] });
         }

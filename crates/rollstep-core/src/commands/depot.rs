@@ -181,6 +181,8 @@ impl Depot {
                 && cx.now >= shipment.not_before
                 && !cx.roster().paused
                 && (has_waited_enough || !shipment.transfers.iter().any(lacks_it))
+                // Guests keep them too, and must not run out of room.
+                && cx.log.bodies.spent_size() < MAX_HELD_BODY_BYTES / 2
             {
                 shipment.is_named = true;
                 cx.decrees.push_back(shipment.op);

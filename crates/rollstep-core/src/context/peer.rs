@@ -17,11 +17,18 @@ pub(crate) struct Follower {
     pub(crate) delay: u64,
     pub(crate) was_sent_final: bool,
     pub(crate) has_finished: bool,
+    pub(crate) was_sent_last_repair: bool,
 }
 
 impl Follower {
     pub(crate) fn new(floor: Tick, delay: u64) -> Self {
-        Self { floor, delay, was_sent_final: false, has_finished: false }
+        Self {
+            floor,
+            delay,
+            was_sent_final: false,
+            has_finished: false,
+            was_sent_last_repair: false,
+        }
     }
 }
 

@@ -279,7 +279,7 @@ impl<G: Game> Engine<G> {
     /// Pauses or resumes the match.
     pub fn set_paused(&mut self, is_paused: bool) -> Result<(), Error> {
         let Core { cx, controls, outbox, .. } = self.as_running_host()?;
- let is_paused = is_paused && !outbox.defers_end();
+        let is_paused = is_paused && !outbox.defers_end();
         // Only the last wish counts. Any decree takes a tick, so a pause is not decreed twice.
         cx.decrees.retain(|old| !matches!(old, Op::Pause(_)));
         if !(is_paused && controls.stays_paused(cx)) {

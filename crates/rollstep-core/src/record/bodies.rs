@@ -20,6 +20,10 @@ pub(crate) struct StoredBody {
 }
 
 impl StoredBody {
+    fn size(&self) -> usize {
+        self.bytes.len().max(LEAST_SIZE)
+    }
+
     /// Whether no record after the one with this roster can name it.
     fn is_spent(&self, roster: &Roster) -> bool {
         match roster.seat(self.id.seat) {
@@ -50,7 +54,12 @@ impl Bodies {
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.0.iter().map(|body| body.bytes.len().max(LEAST_SIZE)).sum()
+        self.0.iter().map(StoredBody::size).sum()
+    }
+
+    /// The size of those that are kept only for the history.
+    pub(crate) fn spent_size(&self) -> usize {
+        self.0.iter().filter(|body| body.spent.is_some()).map(StoredBody::size).sum()
     }
 
     /// Puts the bodies that `record` names into it. Returns false if one is not here yet.

@@ -23,12 +23,14 @@ const WORK_PER_BYTE: u64 = 128;
 const SMALL_STATE: u64 = 1024;
 /// After a delta that was most of the state, so many repairs skip the comparison.
 const WHOLE_REPAIRS: u8 = 15;
+/// A peer that has needed no repair for this long may have a small fault next.
+const RECOVERY: Duration = Duration::from_secs(5);
 const SIGNATURE_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Patient {
     request: Option<RepairRequest>,
-    /// The state that was offered under a serial number, and until when it is kept.
+    /// The state that was offered under a serial number, and when.
     offered: Option<(u32, Arc<Capture>, Duration)>,
     whole_repairs_left: u8,
 }
@@ -53,8 +55,8 @@ impl Surgery {
     ) {
         let patient = self.patients.entry(from).or_default();
         match patient.offered.take_if(|(offered, ..)| *offered == serial) {
-            Some((_, capture, _)) => {
-                let sent = send_delta(cx, from, serial, &capture, signature);
+            Some((_, capture, offered_at)) => {
+                let sent = send_delta(cx, from, serial, &capture, offered_at, signature);
                 if sent > capture.parcel.length / 4 * 3 {
                     patient.whole_repairs_left = WHOLE_REPAIRS;
                 }
@@ -71,14 +73,23 @@ impl Surgery {
         captures: &mut Captures,
     ) {
         self.patients.retain(|&id, patient| {
-            let Some(peer) = cx.peers.get(id).filter(|peer| peer.follower.is_some()) else {
+            let Some(Peer { follower: Some(follower), repairs_paid_until, .. }) =
+                cx.peers.get_mut(id)
+            else {
                 return false;
             };
-            patient.offered.take_if(|(.., deadline)| cx.now > *deadline);
-            let is_affordable = peer.repairs_paid_until <= cx.now;
+            let longest_wait = cx.settings.spectator_delay + SIGNATURE_WAIT;
+            patient.offered.take_if(|(.., at)| cx.now > *at + longest_wait);
+            // The match's end does not wait for a budget, so the final state comes without one.
+            let is_free = settled.record.is_last() && !follower.was_sent_last_repair;
+            let is_affordable = is_free || *repairs_paid_until <= cx.now;
             if let Some(request) =
                 patient.request.take_if(|request| is_affordable && request.oldest <= settled.tick())
             {
+                follower.was_sent_last_repair |= is_free;
+                if cx.now > *repairs_paid_until + RECOVERY {
+                    patient.whole_repairs_left = 0;
+                }
                 patient.offer(cx, world, settled, captures, id, &request);
             }
             true
@@ -138,20 +149,20 @@ impl Patient {
             );
         }
         if wants_signature {
-            self.offered =
-                Some((serial, capture, now + cx.settings.spectator_delay + SIGNATURE_WAIT));
+            self.offered = Some((serial, capture, now));
         } else {
-            send_delta(cx, id, serial, &capture, &delta::signature(&[]));
+            send_delta(cx, id, serial, &capture, now, &delta::signature(&[]));
         }
     }
 }
 
-/// Returns the delta's size.
+/// Returns the delta's size. A spectator's delay counts from when the state was offered.
 fn send_delta(
     cx: &mut Context,
     to: PeerId,
     serial: u32,
     capture: &Capture,
+    offered_at: Duration,
     signature: &[u8],
 ) -> u64 {
     let Ok(delta) = delta::delta(signature, capture.as_ref()) else {
@@ -160,7 +171,11 @@ fn send_delta(
     };
     let parcel = Parcel::of(&delta);
     if let Some(peer) = cx.peers.get_mut(to) {
-        peer.link.uploads.push(cx.now, ToGuest::Delta { serial, parcel }.into(), Arc::new(delta));
+        peer.link.uploads.push(
+            offered_at,
+            ToGuest::Delta { serial, parcel }.into(),
+            Arc::new(delta),
+        );
         charge(peer, cx.now, cost(parcel.length, cx.settings.repair_budget));
         cx.stats.repairs_sent += 1;
     }

@@ -117,8 +117,11 @@ impl Guest {
             return;
         }
         let tenure = |roster: &Roster| roster.active_seat(id).map(Seat::tenure);
+        // A delayed spectator holds on to a state for minutes, which a player would have to catch up on.
+        let may_be_old = self.players.is_empty() || cx.settings.spectator_delay.is_zero();
         let shared = captures.in_use(cx).filter(|capture| {
             capture.record.tick + 1 >= cx.log.feed().first()
+                && (may_be_old || capture.record.tick + cx.history() >= cx.head())
                 && tenure(&capture.record.roster) == tenure(cx.roster())
         });
         let capture = match shared.map_or_else(

@@ -3,7 +3,7 @@
 use super::super::dice::{idle_run, run_of};
 use super::super::table::{FRIEND, HOST, LIAR, SECOND, Slant, Table, id};
 use super::{MEGABYTE, each_topology, entries, peak_memory};
-use crate::limits::{MAX_FRAME, MAX_TICKET_BYTES};
+use crate::limits::{MAX_FRAME, MAX_TICKET_BYTES, MAX_WAITING_FRAMES};
 use crate::link::message::{Message, RepairRequest, ToGuest, ToHost};
 use crate::link::stream::MAX_MESSAGE;
 use crate::wire::{Ballot, Op, append};
@@ -44,6 +44,24 @@ fn input_for_all_ticks_to_come_is_taken_up_to_twice_the_lead() {
         assert_eq!(table.cx(HOST).frames_of(id(LIAR)).unwrap().end(), limit + 1);
         table.end_in_agreement();
     });
+}
+
+#[test]
+fn a_server_merges_a_bounded_number_of_late_frames_into_one_tick() {
+    let mut table = Table::playing(Settings::server(3), 0);
+    table.machines[LIAR].slants[HOST].withholds = true;
+    // Or its engine would send them on the stream instead.
+    table.machines[HOST].slants[LIAR].frames_needed = Some(Tick::new(1 << 30));
+    table.run(250 * SECOND);
+    let mut late = table[HOST].engine.stats().late_inputs;
+    let (before, first) = (late, table.cx(HOST).frames_of(id(LIAR)).unwrap().end());
+    table.send(LIAR, HOST, Message::Frames { round: 0, run: idle_run(first, 4000) });
+    for _ in 0..5 {
+        table.run(1);
+        let earlier = std::mem::replace(&mut late, table[HOST].engine.stats().late_inputs);
+        assert!(late - earlier <= MAX_WAITING_FRAMES);
+    }
+    assert!(late - before >= MAX_WAITING_FRAMES);
 }
 
 #[test]
