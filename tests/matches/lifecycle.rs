@@ -1,6 +1,6 @@
 //! Pausing, ending and playing again.
 
-use rollstep::{Error, Event, Options, Status, Tick};
+use rollstep::{Error, Event, Options, Settings, Status, Tick};
 
 use crate::setup::*;
 
@@ -75,6 +75,20 @@ fn a_rematch_brings_a_new_map_over_the_same_connections() {
             assert_eq!(ids.map(|id| player(&sim, id)), slots);
         }
     });
+}
+
+#[test]
+fn a_host_that_took_over_keeps_its_slot_in_a_rematch() {
+    let (mut sim, [founder, guests @ ..]) = playing::<3>(Settings::mesh(3), round_trip(100));
+    let slots = guests.map(|id| player(&sim, id));
+    sim[founder].session.leave();
+    sim.run_for(secs(2));
+    end(&mut sim, 2);
+    let host = guests.into_iter().find(|&id| sim[id].session.is_host()).unwrap();
+    sim.restart_history(true);
+    sim[host].session.rematch().unwrap();
+    await_play(&mut sim, secs(5));
+    assert_eq!(guests.map(|id| player(&sim, id)), slots);
 }
 
 #[test]

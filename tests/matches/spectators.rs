@@ -55,6 +55,20 @@ fn a_delay_holds_the_match_back_from_spectators() {
 }
 
 #[test]
+fn a_delayed_spectator_watches_the_end_at_normal_speed_after_the_host_has_left() {
+    each_netcode(2, |settings| {
+        let (mut sim, [host, _]) = playing(settings.spectator_delay(secs(5)), round_trip(100));
+        let spectator = watch(&mut sim, host);
+        sim[host].session.end().unwrap();
+        assert!(sim.run_until(secs(2), |sim| sim[host].session.status() == Status::Ended));
+        sim[host].session.leave();
+        assert!((175..=185).contains(&progress(&mut sim, spectator, secs(3))));
+        assert!(sim.run_until(secs(3), |sim| sim[spectator].session.status() == Status::Ended));
+        assert_eq!(sim[spectator].world, sim[host].world);
+    });
+}
+
+#[test]
 fn a_spectator_follows_a_mesh_to_its_new_host() {
     let (mut sim, [host, _, _]) = playing(Settings::mesh(3), round_trip(100));
     let spectator = watch(&mut sim, host);
