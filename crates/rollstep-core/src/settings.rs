@@ -168,7 +168,8 @@ impl Settings {
 
     /// How long the host holds the match back from spectators, up to 10 minutes. Default: 0.
     ///
-    /// They miss the end if the host leaves or starts a rematch less than this long after it.
+    /// They miss the end if the host starts a rematch less than this long after it. One who is
+    /// still waiting for its first state also misses it if the host leaves.
     pub fn spectator_delay(self, delay: Duration) -> Self {
         Self { spectator_delay: delay, ..self }
     }
