@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::limits::{MAX_PLAYERS, MAX_TICKET_BYTES};
+use crate::limits::{MAX_PLAYERS, MAX_TICKET_BYTES, TICK_RATES};
 use crate::settings::within;
 use crate::{Error, Mode, Settings};
 
@@ -32,7 +32,7 @@ pub enum InputDelay {
 
 impl InputDelay {
     pub(crate) fn check(self, settings: Option<&Settings>) -> Result<(), Error> {
-        let most = settings.map_or(240, Settings::max_delay);
+        let most = settings.map_or(*TICK_RATES.end(), Settings::max_delay);
         match self {
             Self::ByMode => Ok(()),
             Self::Fixed(ticks) => within("input_delay", ticks, 0..=most),

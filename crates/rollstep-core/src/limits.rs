@@ -23,6 +23,7 @@ pub const MAX_QUEUED_EFFECTS: usize = 65_536;
 /// Inputs that may be set between two updates.
 pub const MAX_QUEUED_INPUTS: usize = 4096;
 
+pub(crate) const TICK_RATES: std::ops::RangeInclusive<u32> = 10..=240;
 /// The engine's largest datagram, which leaves room for encryption and relaying in 1,200 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1150;
 /// A larger command travels ahead of the record that names it.

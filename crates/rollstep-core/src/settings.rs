@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::SeatId;
-use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS};
+use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS, TICK_RATES};
 use crate::{Error, Tick};
 
 /// Who confirms a tick.
@@ -190,7 +190,7 @@ impl Settings {
         let millis = Duration::from_millis;
         within("players", self.players, 1..=most_players)?;
         within("start_with", self.start_with, 0..=self.players)?;
-        within("tick_rate", self.tick_rate, 10..=240)?;
+        within("tick_rate", self.tick_rate, TICK_RATES)?;
         within("auto_threshold", self.auto_threshold, millis(0)..=millis(2_000))?;
         within("prediction_window", self.prediction_window, millis(0)..=millis(2_000))?;
         within("fixed_delay", self.fixed_delay.unwrap_or(0), 0..=self.max_delay())?;

@@ -6,7 +6,7 @@ use rollstep_determinism::hash_bytes;
 use serde::{Deserialize, Serialize};
 
 use super::Roster;
-use crate::limits::MAX_PLAYERS;
+use crate::limits::{MAX_PLAYERS, TICK_RATES};
 use crate::wire::{Entries, Entry, InputBytes, Op};
 use crate::{CommandId, LeaveReason, Mode, Player, Players, Tick};
 
@@ -72,7 +72,7 @@ impl RawRecord {
         let slots = Players::first_slots(self.inputs.len());
         self.inputs.len() <= MAX_PLAYERS
             && self.tick.get() < 1 << 47
-            && (10..=240).contains(&roster.tick_rate)
+            && TICK_RATES.contains(&roster.tick_rate)
             && roster.seats.len() <= MAX_PLAYERS + 1
             && roster.seats.iter().all(|seat| (seat.players - slots).is_empty())
             && roster.present == roster.active().flat_map(|seat| seat.players).collect()
