@@ -1,6 +1,7 @@
 //! Players who go, by choice or not.
 
-use rollstep::{Error, Event, LeaveReason, Mode, Settings, Status};
+use rollstep::{Error, Event, LeaveReason, Mode, Options, Settings, Status};
+use rollstep_tests::Probe;
 
 use crate::setup::*;
 
@@ -50,6 +51,34 @@ fn the_host_may_kick() {
         assert!(matches!(departures(&sim[guest], who)[..], [(_, LeaveReason::Kicked)]));
         finish(&mut sim, 2);
     });
+}
+
+#[test]
+fn a_host_remembers_the_last_1024_that_it_kicked() {
+    let (mut sim, [host]) = playing(Settings::server(2).start_with(1), round_trip(0));
+    let join = |sim: &mut Sim, options| {
+        let id = sim.join(Probe::default(), host, options).unwrap();
+        await_play(sim, secs(5));
+        id
+    };
+    let kick = |sim: &mut Sim, id| {
+        let who = player(sim, id);
+        sim[host].session.kick(who, "out").unwrap();
+        failure(sim, id, secs(1));
+    };
+    let first = join(&mut sim, Options::new());
+    let as_first = Options::new().identity(sim[first].session.identity().clone());
+    kick(&mut sim, first);
+    for _ in 1..1024 {
+        let other = join(&mut sim, Options::new());
+        kick(&mut sim, other);
+    }
+    let refused = sim.join(Probe::default(), host, as_first.clone()).unwrap();
+    assert!(matches!(failure(&mut sim, refused, secs(5)), Error::Refused(_)));
+    let last = join(&mut sim, Options::new());
+    kick(&mut sim, last);
+    let back = join(&mut sim, as_first);
+    assert_eq!(sim[back].error, None);
 }
 
 #[test]

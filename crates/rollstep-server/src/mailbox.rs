@@ -140,3 +140,22 @@ impl fmt::Debug for SharedPort {
         f.debug_tuple("SharedPort").field(&self.port.address()).finish()
     }
 }
+
+// Through a real port, the system's buffer and the workers' timing would decide how many wait.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_fills_up_to_each_limit_and_handshakes_leave_room_for_players() {
+        let from = SocketAddr::from(([127, 0, 0, 1], 1));
+        let room = |mailbox: &Mailbox, length, is_handshake| {
+            let deliver = |_: &_| mailbox.deliver(from, &vec![0; length], is_handshake).is_ok();
+            (0..5000).take_while(deliver).count()
+        };
+        assert_eq!(room(&Mailbox::default(), 1, false), 4096);
+        assert_eq!(room(&Mailbox::default(), 1024, false), 1024);
+        let mailbox = Mailbox::default();
+        assert_eq!((room(&mailbox, 1, true), room(&mailbox, 1, false)), (256, 4096 - 256));
+    }
+}

@@ -103,6 +103,34 @@ fn an_effect_that_only_a_resimulation_emits_comes_out_once() {
     assert_eq!(new_effects, [1, 1, 0, 0]);
 }
 
+fn advances(count: usize) -> Vec<Request> {
+    let advance = |_| Request::AdvanceFrame { inputs: vec![(0, InputStatus::Confirmed)] };
+    (0..count).map(advance).collect()
+}
+
+#[test]
+fn the_effects_of_4096_steps_may_wait() {
+    for (steps, oldest) in [(4096, 1), (4097, 2)] {
+        let mut runner = Runner::new(TICK_RATE);
+        runner.handle(&mut Witness::default(), advances(steps)).unwrap();
+        assert!(runner.effects().map(|told| told.tick.get()).eq(oldest..=steps as u64));
+    }
+}
+
+#[test]
+fn an_effect_is_remembered_for_128_ticks_after_its_own() {
+    for (later, repeats) in [(128, 0), (129, 1)] {
+        let (mut runner, mut world) = (Runner::new(TICK_RATE), Witness::default());
+        let cell = ggrs::GameStateCell::default();
+        let mut requests = vec![Request::SaveGameState { cell: cell.clone(), frame: 0 }];
+        requests.extend(advances(1 + later));
+        requests.push(Request::LoadGameState { cell, frame: 0 });
+        requests.extend(advances(1));
+        runner.handle(&mut world, requests).unwrap();
+        assert_eq!(runner.effects().count(), 1 + later + repeats);
+    }
+}
+
 #[test]
 fn a_spectator_sees_what_the_players_confirmed_even_when_one_is_dropped() {
     let (link, script) = (Link::new(3), ArenaScript::record(2, 30, 400));
