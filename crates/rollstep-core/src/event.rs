@@ -105,7 +105,7 @@ pub enum Event {
         /// Its hash on the host.
         host_hash: u64,
     },
-    /// A reported desync, or one that the game asked to have repaired, is mended.
+    /// A reported desync, or one that the game asked about, is repaired.
     #[non_exhaustive]
     Repaired {
         /// The tick whose state was compared and replaced.

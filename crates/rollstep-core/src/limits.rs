@@ -32,11 +32,11 @@ pub(crate) const COMMANDS_PER_TICK: usize = 4;
 /// Commands that a machine may have on their way at once; also how many outcomes are remembered.
 pub(crate) const COMMANDS_IN_FLIGHT: usize = 128;
 /// What one machine may contribute to one tick.
-pub(crate) const MAX_FRAME: usize = 8 << 10;
-/// One machine's frames that wait for their ticks.
-pub(crate) const MAX_WAITING_FRAME_BYTES: usize = 1 << 20;
+pub(crate) const MAX_INPUT_FRAME: usize = 8 << 10;
+/// One machine's input frames that wait for their ticks.
+pub(crate) const MAX_WAITING_INPUT_BYTES: usize = 1 << 20;
 /// How many of those a server holds. It merges all that are late into one tick.
-pub(crate) const MAX_WAITING_FRAMES: u64 = 2048;
+pub(crate) const MAX_WAITING_INPUT_FRAMES: u64 = 2048;
 /// One tick's record. It is more than 64 players can fill, and fits into a message.
 pub(crate) const MAX_RECORD: usize = 96 << 10;
 /// Records that are kept for a participant who is behind.

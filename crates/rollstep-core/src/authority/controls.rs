@@ -1,4 +1,4 @@
-//! This machine's players: their input, and the frames made from it.
+//! This machine's players: their input, and the input frames made from it.
 
 use std::collections::VecDeque;
 
@@ -10,15 +10,15 @@ use crate::record::Tenure;
 use crate::wire::{Change, InputBytes, Op};
 use crate::{Error, Player, Players, Tick};
 
-/// Keeps a host's frame within the limit.
-const DECREES_PER_FRAME: usize = 48;
+/// Keeps a host's input frame within the limit.
+const HOST_OPS_PER_TICK: usize = 48;
 
 struct Control {
     player: Player,
-    /// The samples since the last frame, merged.
+    /// The samples since the last input frame, merged.
     unsent: Option<InputBytes>,
     newest: InputBytes,
-    in_last_frame: InputBytes,
+    last_sent: InputBytes,
 }
 
 #[derive(Default)]
@@ -26,15 +26,15 @@ pub(crate) struct Controls {
     /// They stay while this machine tries to get its seat back.
     players: Players,
     controls: Vec<Control>,
-    /// The seat that frames are made for.
+    /// The seat that input frames are made for.
     tenure: Option<Tenure>,
     /// Merging needs the game, which is only at hand during an update.
     samples: Vec<(Player, InputBytes)>,
-    /// The input in recent frames, tick by tick and player by player, for prediction.
+    /// The input in recent input frames, tick by tick and player by player, for prediction.
     history: VecDeque<InputBytes>,
-    /// This host has decreed a pause, which may not be confirmed yet.
+    /// This host has ordered a pause, which may not be confirmed yet.
     is_pausing: bool,
-    frame: Vec<u8>,
+    input_frame: Vec<u8>,
 }
 
 impl Controls {
@@ -68,9 +68,9 @@ impl Controls {
         self.samples.clear();
     }
 
-    /// Whether the match is or will be paused, with no frame on its way that could resume it.
+    /// Whether the match is or will be paused, with no input frame on its way that could resume it.
     pub(crate) fn stays_paused(&self, cx: &Context) -> bool {
-        self.is_pausing || cx.roster().paused && cx.frames.end() <= cx.head() + 1
+        self.is_pausing || cx.roster().paused && cx.input_frames.end() <= cx.head() + 1
     }
 
     /// Starts over if this machine has a new seat.
@@ -81,17 +81,16 @@ impl Controls {
             && let Some(seat) = seat
         {
             let idle = cx.roster().idle_input;
-            let control =
-                |player| Control { player, unsent: None, newest: idle, in_last_frame: idle };
+            let control = |player| Control { player, unsent: None, newest: idle, last_sent: idle };
             self.controls = seat.players.iter().map(control).collect();
             (self.players, self.is_pausing) = (seat.players, false);
             self.history.clear();
-            cx.frames.restart(seat.first_frame);
-            cx.frames.reserve(cx.history() as usize, 2 * self.controls.len());
+            cx.input_frames.restart(seat.first_input);
+            cx.input_frames.reserve(cx.history() as usize, 2 * self.controls.len());
         }
     }
 
-    /// Makes the next frame, if `due` has reached it.
+    /// Makes the next input frame, if `due` has reached it.
     pub(crate) fn emit(
         &mut self,
         cx: &mut Context,
@@ -99,12 +98,12 @@ impl Controls {
         outbox: &mut Outbox,
         due: Tick,
     ) -> bool {
-        let tick = cx.frames.end();
-        // A pause ends, like anything else, by a tick. Guests keep their frames for that one ready,
+        let tick = cx.input_frames.end();
+        // A pause ends, like anything else, by a tick. Guests keep their input frames for that one ready,
         // and the host adds its own when it has something to say.
         let is_due = if cx.roster().paused || self.is_pausing {
             let has_nothing_to_say =
-                cx.is_host() && cx.decrees.is_empty() && cx.amendment.is_none();
+                cx.is_host() && cx.host_ops.is_empty() && cx.amendment.is_none();
             tick <= cx.head() + 1 && !has_nothing_to_say
         } else {
             tick <= due
@@ -120,25 +119,25 @@ impl Controls {
         if tick <= cx.head() + 1 {
             self.history.clear();
         }
-        self.frame.clear();
-        for Control { player, unsent, newest, in_last_frame } in &mut self.controls {
+        self.input_frame.clear();
+        for Control { player, unsent, newest, last_sent } in &mut self.controls {
             let input = unsent.take().unwrap_or_else(|| world.guess(*player, newest));
-            Change::write(*player, in_last_frame, &input, &mut self.frame);
-            *in_last_frame = input;
+            Change::write(*player, last_sent, &input, &mut self.input_frame);
+            *last_sent = input;
             self.history.push_back(input);
         }
-        outbox.place(cx, tick, &mut self.frame);
+        outbox.place(cx, tick, &mut self.input_frame);
         if outbox.releases_end(cx) {
-            cx.decrees.push_back(Op::End);
+            cx.host_ops.push_back(Op::End);
         }
-        for _ in 0..DECREES_PER_FRAME {
-            let Some(decree) = cx.decrees.pop_front() else { break };
-            decree.write(&mut self.frame);
-            if let Op::Pause(pauses) = decree {
+        for _ in 0..HOST_OPS_PER_TICK {
+            let Some(host_op) = cx.host_ops.pop_front() else { break };
+            host_op.write(&mut self.input_frame);
+            if let Op::Pause(pauses) = host_op {
                 self.is_pausing = pauses;
             }
         }
-        cx.frames.push(&self.frame);
+        cx.input_frames.push(&self.input_frame);
         true
     }
 
@@ -148,14 +147,15 @@ impl Controls {
         cx: &Context,
         tick: Tick,
     ) -> Option<impl Iterator<Item = (Player, &InputBytes)>> {
-        let back = usize::try_from(cx.frames.end().since(tick)).ok().filter(|&back| back > 0)?;
+        let back =
+            usize::try_from(cx.input_frames.end().since(tick)).ok().filter(|&back| back > 0)?;
         let start = self.history.len().checked_sub(back.checked_mul(self.controls.len())?)?;
         Some(self.players.iter().zip(self.history.range(start..)))
     }
 
     /// Forgets the input of confirmed ticks.
     pub(crate) fn tidy(&mut self, cx: &Context) {
-        let ticks = cx.frames.end().since(cx.head() + 1) as usize;
+        let ticks = cx.input_frames.end().since(cx.head() + 1) as usize;
         let needed = ticks.saturating_mul(self.controls.len());
         self.history.drain(..self.history.len().saturating_sub(needed));
     }

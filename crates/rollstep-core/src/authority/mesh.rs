@@ -1,8 +1,8 @@
-//! In a mesh, a tick is confirmed once every seat's frame for it is here.
+//! In a mesh, a tick is confirmed once every seat's input frame for it is here.
 
 use std::time::Duration;
 
-use super::frames::{missing_seats, permitted};
+use super::input_frames::{missing_seats, permitted};
 use crate::Tick;
 use crate::context::Context;
 use crate::wire::{Entries, Entry, Op};
@@ -30,10 +30,12 @@ impl Assembler {
         write_amendment(cx, tick, &mut self.entries);
         let mut refused = 0;
         for seat in cx.roster().active().filter(|seat| !cx.is_voted_out(seat.peer)) {
-            let frame = cx.frames_of(seat.peer).and_then(|frames| frames.get(tick));
-            if let Some(frame) = frame.filter(|frame| !frame.is_empty()) {
+            let input_frame =
+                cx.input_frames_of(seat.peer).and_then(|input_frames| input_frames.get(tick));
+            if let Some(input_frame) = input_frame.filter(|input_frame| !input_frame.is_empty()) {
                 let is_host = cx.host() == Some(seat.peer);
-                refused += permitted(frame, seat, is_host, |_, bytes| self.entries.extend(bytes));
+                refused +=
+                    permitted(input_frame, seat, is_host, |_, bytes| self.entries.extend(bytes));
             }
         }
         cx.stats.refused += refused;
@@ -43,12 +45,12 @@ impl Assembler {
     pub(super) fn tidy(&mut self, cx: &mut Context) {
         let head = cx.head();
         let mut is_overtaken = false;
-        for frames in cx.peers.iter_mut().filter_map(|peer| peer.frames.as_mut()) {
-            if frames.feed.end() <= head {
+        for input_frames in cx.peers.iter_mut().filter_map(|peer| peer.input_frames.as_mut()) {
+            if input_frames.feed.end() <= head {
                 is_overtaken = true;
-                frames.feed.restart(head + 1);
+                input_frames.feed.restart(head + 1);
             }
-            frames.feed.drop_before(head + 1);
+            input_frames.feed.drop_before(head + 1);
         }
         if head != self.head || cx.host_peer().is_none_or(|host| host.head <= head) {
             (self.head, self.behind_since) = (head, cx.now);
@@ -73,15 +75,15 @@ fn write_amendment(cx: &Context, tick: Tick, out: &mut Vec<u8>) {
     }
 }
 
-/// Whether `entries` hold just what this host decreed for `tick`, besides input and commands.
-pub(crate) fn has_own_decrees(cx: &Context, tick: Tick, entries: &[u8]) -> bool {
-    fn decrees(entries: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// Whether `entries` hold just what this host ordered for `tick`, besides input and commands.
+pub(crate) fn has_own_host_ops(cx: &Context, tick: Tick, entries: &[u8]) -> bool {
+    fn host_ops(entries: &[u8]) -> impl Iterator<Item = &[u8]> {
         Entries(entries)
             .filter(|(entry, _)| !matches!(entry, Entry::Input(..) | Entry::Op(Op::Command { .. })))
             .map(|(_, bytes)| bytes)
     }
     let mut own = Vec::new();
     write_amendment(cx, tick, &mut own);
-    own.extend(cx.frames.get(tick).unwrap_or_default());
-    tick < cx.frames.end() && decrees(&own).eq(decrees(entries))
+    own.extend(cx.input_frames.get(tick).unwrap_or_default());
+    tick < cx.input_frames.end() && host_ops(&own).eq(host_ops(entries))
 }

@@ -1,17 +1,17 @@
-//! Who confirms a tick. Each machine with a seat contributes a frame to every tick; a mesh joins
-//! the frames into a record everywhere, and a server does so alone.
+//! Who confirms a tick. Each machine with a seat contributes an input frame to every tick; a mesh joins
+//! the input frames into a record everywhere, and a server does so alone.
 
 mod controls;
-mod foresight;
-mod frames;
+mod input_frames;
 mod mesh;
+mod predictor;
 mod server;
 
 pub(crate) use self::controls::Controls;
-pub(crate) use self::foresight::Outlook;
-pub(crate) use self::frames::{accept_frames, missing_players};
+pub(crate) use self::input_frames::{accept_input_frames, missing_players};
 use self::mesh::Assembler;
-pub(crate) use self::mesh::has_own_decrees;
+pub(crate) use self::mesh::has_own_host_ops;
+pub(crate) use self::predictor::InputPredictor;
 use self::server::Sealer;
 use crate::Tick;
 use crate::context::Context;
@@ -35,17 +35,20 @@ impl Authority {
         }
     }
 
-    /// Drops the frames that are used up, and notes who holds the match up.
+    /// Drops the input frames that are used up, and notes who holds the match up.
     pub(crate) fn tidy(&mut self, cx: &mut Context) {
         if cx.settings.is_mesh() {
             self.mesh.tidy(cx);
         }
         if cx.is_host() && (cx.settings.is_mesh() || cx.settings.wait_for_all) {
-            frames::note_blocking(cx, std::mem::replace(&mut self.head, cx.head()) != cx.head());
+            input_frames::note_blocking(
+                cx,
+                std::mem::replace(&mut self.head, cx.head()) != cx.head(),
+            );
         }
     }
 
-    /// Whether frames alone don't get this participant along, as when a peer's do not reach it.
+    /// Whether input frames alone don't get this participant along, as when a peer's do not reach it.
     pub(crate) fn wants_records(&self, cx: &Context) -> bool {
         cx.trusts_host_only || self.mesh.is_behind(cx)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::frames::{missing_seats, permitted};
+use super::input_frames::{missing_seats, permitted};
 use crate::context::Context;
 use crate::game::world::World;
 use crate::limits::{COMMANDS_IN_FLIGHT, COMMANDS_PER_TICK};
@@ -12,16 +12,16 @@ use crate::{Player, Tick};
 
 struct Lane {
     player: Player,
-    /// As its machine sent it, which is what the next frame's changes apply to.
+    /// As its machine sent it, which is what the next input frame's changes apply to.
     sent: InputBytes,
     /// All that has arrived for the open tick, late input included.
     merged: Option<InputBytes>,
 }
 
-/// One seat's frames on their way into records.
+/// One seat's input frames on their way into records.
 struct Intake {
     seat: Seat,
-    next_frame: Tick,
+    next_input: Tick,
     lanes: Vec<Lane>,
     commands: VecDeque<Vec<u8>>,
 }
@@ -34,23 +34,23 @@ pub(super) struct Sealer {
 }
 
 impl Sealer {
-    /// Seals the next tick, once the host's own frame says that it is due.
+    /// Seals the next tick, once the host's own input frame says that it is due.
     pub(super) fn seal(&mut self, cx: &mut Context, world: &dyn World) -> bool {
         let tick = cx.head() + 1;
         let waits =
             cx.settings.wait_for_all && missing_seats(cx).any(|seat| !cx.is_gone(seat.peer));
-        if cx.frames.end() <= tick || waits || cx.log.head().is_last() {
+        if cx.input_frames.end() <= tick || waits || cx.log.head().is_last() {
             return false;
         }
         self.follow_roster(cx);
         self.entries.clear();
-        // Decrees come last, so that a leaver's last commands still count.
-        let mut decrees = Vec::new();
+        // Host ops come last, so that a leaver's last commands still count.
+        let mut host_ops = Vec::new();
         for intake in &mut self.intakes {
-            intake.read_frames(cx, world, tick, &mut decrees);
+            intake.read_input_frames(cx, world, tick, &mut host_ops);
             intake.write(cx, world, tick, &mut self.entries);
         }
-        self.entries.extend(decrees);
+        self.entries.extend(host_ops);
         cx.log.append(&self.entries)
     }
 
@@ -69,7 +69,7 @@ impl Sealer {
                 let lane = |player| Lane { player, sent: roster.idle_input, merged: None };
                 self.intakes.push(Intake {
                     seat: *seat,
-                    next_frame: seat.first_frame,
+                    next_input: seat.first_input,
                     lanes: seat.players.iter().map(lane).collect(),
                     commands: VecDeque::new(),
                 });
@@ -81,44 +81,47 @@ impl Sealer {
 }
 
 impl Intake {
-    /// Takes in the frames up to `tick`: that tick's own, and any that missed theirs.
-    fn read_frames(
+    /// Takes in the input frames up to `tick`: that tick's own, and any that missed theirs.
+    fn read_input_frames(
         &mut self,
         cx: &mut Context,
         world: &dyn World,
         tick: Tick,
-        decrees: &mut Vec<u8>,
+        host_ops: &mut Vec<u8>,
     ) {
-        let Self { seat, lanes, commands, next_frame } = self;
-        let Some(frames) = cx.frames_of(seat.peer) else { return };
+        let Self { seat, lanes, commands, next_input } = self;
+        let Some(input_frames) = cx.input_frames_of(seat.peer) else { return };
         let (mut refused, mut late) = (0, 0);
-        while *next_frame <= tick
-            && let Some(frame) = frames.get(*next_frame)
+        while *next_input <= tick
+            && let Some(input_frame) = input_frames.get(*next_input)
         {
-            refused += permitted(frame, seat, seat.peer == cx.me, |entry, bytes| match entry {
-                Entry::Input(player, change) => {
-                    let lane = lanes.iter_mut().find(|lane| lane.player == player);
-                    lane.into_iter().for_each(|lane| change.apply(&mut lane.sent));
-                }
-                Entry::Op(Op::Command { .. }) if commands.len() >= COMMANDS_IN_FLIGHT => {}
-                Entry::Op(Op::Command { .. }) => commands.push_back(bytes.to_vec()),
-                Entry::Op(_) => decrees.extend(bytes),
-            });
+            refused +=
+                permitted(input_frame, seat, seat.peer == cx.me, |entry, bytes| match entry {
+                    Entry::Input(player, change) => {
+                        let lane = lanes.iter_mut().find(|lane| lane.player == player);
+                        lane.into_iter().for_each(|lane| change.apply(&mut lane.sent));
+                    }
+                    Entry::Op(Op::Command { .. }) if commands.len() >= COMMANDS_IN_FLIGHT => {}
+                    Entry::Op(Op::Command { .. }) => commands.push_back(bytes.to_vec()),
+                    Entry::Op(_) => host_ops.extend(bytes),
+                });
             for Lane { player, sent, merged } in lanes.iter_mut() {
                 *merged = Some(merged.map_or(*sent, |older| world.merge(*player, &older, sent)));
             }
-            late += u64::from(*next_frame < tick);
-            *next_frame = *next_frame + 1;
+            late += u64::from(*next_input < tick);
+            *next_input = *next_input + 1;
         }
         cx.stats.refused += refused;
         cx.stats.late_inputs += late;
-        if let Some(frames) = cx.peers.get_mut(seat.peer).and_then(|peer| peer.frames.as_mut()) {
-            frames.feed.drop_before(*next_frame);
+        if let Some(input_frames) =
+            cx.peers.get_mut(seat.peer).and_then(|peer| peer.input_frames.as_mut())
+        {
+            input_frames.feed.drop_before(*next_input);
         }
     }
 
     fn write(&mut self, cx: &Context, world: &dyn World, tick: Tick, out: &mut Vec<u8>) {
-        for lane in self.lanes.iter_mut().filter(|_| tick >= self.seat.first_frame) {
+        for lane in self.lanes.iter_mut().filter(|_| tick >= self.seat.first_input) {
             let input = lane.merged.take().unwrap_or_else(|| world.guess(lane.player, &lane.sent));
             let input = world.validate(lane.player, &input);
             Change::write(lane.player, cx.log.head().input(lane.player), &input, out);

@@ -1,11 +1,11 @@
 //! Commands, from the sender's queue to their outcome.
 //!
-//! A small command rides in its sender's frame. A large one goes to the host, which passes it on
-//! and then names it in its own frame. Either way the roster counts each seat's commands and a
+//! A small command rides in its sender's input frame. A large one goes to the host, which passes it on
+//! and then names it in its own input frame. Either way the roster counts each seat's commands and a
 //! record accepts only the next, so that sending one again is always safe.
 
-mod depot;
 mod outbox;
+mod relay;
 
-pub(crate) use self::depot::{Depot, announce_body};
 pub(crate) use self::outbox::Outbox;
+pub(crate) use self::relay::{CommandRelay, announce_body};

@@ -29,11 +29,11 @@ pub(crate) struct Outbox {
     bytes: usize,
     seat: Option<Tenure>,
     next_number: u32,
-    /// The first command that is in no frame yet.
+    /// The first command that is in no input frame yet.
     unplaced: u32,
-    /// The attachment under which the host was last asked for outcomes.
+    /// The epoch under which the host was last asked for outcomes.
     asked: Option<u32>,
-    /// The large command that was last handed to the host, and under which attachment.
+    /// The large command that was last handed to the host, and under which epoch.
     uploaded: Option<(u32, u32)>,
     /// This host ends the match once the commands below this number are in the records.
     ends_at: Option<u32>,
@@ -65,7 +65,7 @@ impl Outbox {
             id,
             player,
             body,
-            earliest: cx.frames.end(),
+            earliest: cx.input_frames.end(),
             outcome: None,
         });
         Ok(id)
@@ -93,17 +93,17 @@ impl Outbox {
             self.seat = Some(seat.tenure());
             (self.unplaced, self.asked, self.uploaded) = (seat.next_command, None, None);
             self.ends_at = None;
-            self.queue.iter_mut().for_each(|pending| pending.earliest = seat.first_frame);
+            self.queue.iter_mut().for_each(|pending| pending.earliest = seat.first_input);
         }
         if let Some(oldest) = self.queue.front()
-            && self.asked.replace(cx.attachment) != Some(cx.attachment)
+            && self.asked.replace(cx.epoch) != Some(cx.epoch)
         {
             cx.tell_host(ToHost::AwaitOutcomes(oldest.id));
         }
     }
 
-    /// Writes the commands that go into the frame of `tick`.
-    pub(crate) fn place(&mut self, cx: &Context, tick: Tick, frame: &mut Vec<u8>) {
+    /// Writes the commands that go into the input frame of `tick`.
+    pub(crate) fn place(&mut self, cx: &Context, tick: Tick, input_frame: &mut Vec<u8>) {
         let Some(seat) = cx.seat().filter(|_| !self.queue.is_empty()) else { return };
         self.unplaced = self.unplaced.max(seat.next_command);
         let first = self.unplaced;
@@ -116,13 +116,13 @@ impl Outbox {
                 break;
             }
             Op::Command { id: pending.id, player: pending.player, body: &pending.body }
-                .write(frame);
+                .write(input_frame);
             pending.earliest = tick;
             self.unplaced = self.unplaced.saturating_add(1);
         }
     }
 
-    /// Has the match's end wait for the commands that are in no frame yet. Returns false if there are none.
+    /// Has the match's end wait for the commands that are in no input frame yet. Returns false if there are none.
     pub(crate) fn defer_end(&mut self, cx: &Context) -> bool {
         if self.first_unplaced(cx).is_some_and(|first| first < self.next_number) {
             self.ends_at.get_or_insert(self.next_number);
@@ -155,7 +155,7 @@ impl Outbox {
             .iter()
             .take(COMMANDS_IN_FLIGHT)
             .find(|pending| pending.id.number == number)?;
-        let upload = Some((number, cx.attachment));
+        let upload = Some((number, cx.epoch));
         let is_due = pending.body.len() > MAX_INLINE_COMMAND && self.uploaded != upload;
         is_due.then(|| {
             self.uploaded = upload;
@@ -212,10 +212,10 @@ impl Outbox {
         }
     }
 
-    /// At the end of a match, this machine's own verdicts are as good as the host's.
+    /// At the end of a match, this machine's own outcomes are as good as the host's.
     pub(crate) fn conclude(&mut self, cx: &mut Context, settled: &Settled) {
         for pending in &mut self.queue {
-            pending.outcome.get_or_insert_with(|| settled.verdicts.get(pending.id));
+            pending.outcome.get_or_insert_with(|| settled.outcomes.get(pending.id));
         }
         self.abandon(cx);
     }

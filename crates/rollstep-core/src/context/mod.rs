@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 pub use self::network::Network;
-pub(crate) use self::peer::{Follower, Frames, Peer, Peers};
+pub(crate) use self::peer::{Follower, InputFrames, Peer, Peers};
 use crate::event::Events;
 use crate::link::message::{HostAddress, Message};
 use crate::record::{Feed, Log, RawRecord, Roster, Seat};
@@ -36,7 +36,7 @@ pub(crate) struct Context {
     pub(crate) followed: Option<Ballot>,
     /// Counts the hosts and the states that this participant has started from. Whatever it had
     /// asked of the host is void when this changes.
-    pub(crate) attachment: u32,
+    pub(crate) epoch: u32,
     /// Counts rematches.
     pub(crate) round: u8,
     /// Whether `log` is part of the match. It is not in the lobby, or after being dropped.
@@ -51,10 +51,10 @@ pub(crate) struct Context {
     pub(crate) trusts_host_only: bool,
 
     pub(crate) log: Log,
-    /// This participant's own frames.
-    pub(crate) frames: Feed,
-    /// What the host puts into its next frame.
-    pub(crate) decrees: VecDeque<Op<'static>>,
+    /// This participant's own input frames.
+    pub(crate) input_frames: Feed,
+    /// What the host puts into its next input frame.
+    pub(crate) host_ops: VecDeque<Op<'static>>,
     pub(crate) amendment: Option<Amendment>,
     pub(crate) peers: Peers,
 
@@ -73,7 +73,7 @@ impl Context {
             elapsed: Duration::ZERO,
             ballot: None,
             followed: None,
-            attachment: 0,
+            epoch: 0,
             round: 0,
             is_in_match: false,
             is_frozen: false,
@@ -81,8 +81,8 @@ impl Context {
             is_decided: false,
             trusts_host_only: false,
             log: Log::default(),
-            frames: Feed::default(),
-            decrees: VecDeque::new(),
+            input_frames: Feed::default(),
+            host_ops: VecDeque::new(),
             amendment: None,
             peers: Peers::default(),
             events: Events::default(),
@@ -120,7 +120,7 @@ impl Context {
         self.gone(peer).is_some()
     }
 
-    /// Whether this participant confirms ticks from its peers' frames.
+    /// Whether this participant confirms ticks from its peers' input frames.
     pub(crate) fn assembles_records(&self) -> bool {
         self.settings.is_mesh() && !self.trusts_host_only && self.seat().is_some()
     }
@@ -143,11 +143,11 @@ impl Context {
         self.roster().active_seat(self.me).filter(|_| self.is_in_match)
     }
 
-    pub(crate) fn frames_of(&self, peer: PeerId) -> Option<&Feed> {
+    pub(crate) fn input_frames_of(&self, peer: PeerId) -> Option<&Feed> {
         if peer == self.me {
-            return Some(&self.frames);
+            return Some(&self.input_frames);
         }
-        self.peers.get(peer)?.frames.as_ref().map(|frames| &frames.feed)
+        self.peers.get(peer)?.input_frames.as_ref().map(|input_frames| &input_frames.feed)
     }
 
     /// Whether an election has taken `peer` out, although no record says so yet.
@@ -189,14 +189,14 @@ impl Context {
         if is_fresh {
             (self.is_frozen, self.is_decided, self.has_started) = (false, false, false);
             self.amendment = None;
-            self.decrees.clear();
+            self.host_ops.clear();
             for peer in self.peers.iter_mut() {
                 peer.restart(record.tick);
-                (peer.frames, peer.denounced) = (None, None);
+                (peer.input_frames, peer.denounced) = (None, None);
             }
         }
         (self.round, self.is_in_match) = (round, true);
-        self.attachment += 1;
+        self.epoch += 1;
         self.log.restart(record, self.history());
     }
 

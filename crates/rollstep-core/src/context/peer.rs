@@ -32,9 +32,9 @@ impl Follower {
     }
 }
 
-/// The frames of a peer that has a seat.
+/// The input frames of a peer that has a seat.
 #[derive(Default)]
-pub(crate) struct Frames {
+pub(crate) struct InputFrames {
     pub(crate) tenure: Tenure,
     pub(crate) feed: Feed,
     pub(crate) reorder: Reorder,
@@ -45,13 +45,13 @@ pub(crate) struct Peer {
     pub(crate) id: PeerId,
     pub(crate) link: Link,
     pub(crate) follower: Option<Follower>,
-    /// Set while this participant takes its frames.
-    pub(crate) frames: Option<Frames>,
+    /// Set while this participant takes its input frames.
+    pub(crate) input_frames: Option<InputFrames>,
 
     // What it last said of itself. The last word counts, not the highest, so a stale or false
     // claim harms nobody else and is put right by the next datagram.
     pub(crate) head: Tick,
-    pub(crate) frames_needed: Tick,
+    pub(crate) inputs_needed: Tick,
     /// Whether `head` is its own word, and not our assumption.
     pub(crate) has_reported: bool,
     pub(crate) wants_records: bool,
@@ -61,7 +61,7 @@ pub(crate) struct Peer {
     /// Its clock minus its last confirmed tick.
     pub(crate) head_lag: f64,
 
-    pub(crate) frames_out: Repeater,
+    pub(crate) inputs_out: Repeater,
     pub(crate) records_out: Repeater,
 
     /// Why it must be taken out of the match, even if it is still heard.
@@ -72,7 +72,7 @@ pub(crate) struct Peer {
     pub(crate) withdrawn: Option<Ballot>,
     /// It says that the match has gone on without us, under this host.
     pub(crate) denounced: Option<HostAddress>,
-    /// For how long it has been heard while a mesh waited for its frame.
+    /// For how long it has been heard while a mesh waited for its input frame.
     pub(crate) blocking: Duration,
     /// When its connection is closed, unless it has become part of the match by then.
     pub(crate) forget_at: Option<Duration>,
@@ -108,8 +108,8 @@ impl Peer {
 
     /// Forgets its progress, for a match that goes on from `head`.
     pub(crate) fn restart(&mut self, head: Tick) {
-        (self.head, self.frames_needed) = (head, head + 1);
-        (self.frames_out, self.records_out) = Default::default();
+        (self.head, self.inputs_needed) = (head, head + 1);
+        (self.inputs_out, self.records_out) = Default::default();
         (self.lead, self.clock_sample) = Default::default();
         (self.blocking, self.has_reported) = (Duration::ZERO, false);
     }

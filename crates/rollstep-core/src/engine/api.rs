@@ -45,7 +45,7 @@ impl<G: Game> Engine<G> {
         if peer != core.cx.me && core.departure.is_none() {
             on_connected(&mut core.cx, now, peer);
             core.membership.on_connected(&mut core.cx, peer, is_dialled);
-            core.is_stirred = true;
+            core.chores_due = true;
         }
     }
 
@@ -60,7 +60,7 @@ impl<G: Game> Engine<G> {
                 LeaveReason::TimedOut
             });
             (peer.is_closed, peer.forget_at) = (true, Some(cx.now));
-            self.core.is_stirred = true;
+            self.core.chores_due = true;
         }
     }
 
@@ -147,7 +147,7 @@ impl<G: Game> Engine<G> {
 
     /// The tick that the next input is for.
     pub fn input_tick(&self) -> Tick {
-        self.core.cx.frames.end()
+        self.core.cx.input_frames.end()
     }
 
     /// The state of the [`confirmed_tick`](Self::confirmed_tick).
@@ -208,7 +208,7 @@ impl<G: Game> Engine<G> {
         if self.known_settings().is_some_and(Settings::is_mesh) && !self.is_host() {
             return Err(Error::NotHost);
         }
-        (self.core.cx.config.mode, self.core.is_stirred) = (Some(mode), true);
+        (self.core.cx.config.mode, self.core.chores_due) = (Some(mode), true);
         Ok(())
     }
 
@@ -221,7 +221,7 @@ impl<G: Game> Engine<G> {
     pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
         self.check_is_open()?;
         delay.check(self.known_settings())?;
-        (self.core.cx.config.input_delay, self.core.is_stirred) = (delay, true);
+        (self.core.cx.config.input_delay, self.core.chores_due) = (delay, true);
         Ok(())
     }
 
@@ -235,12 +235,15 @@ impl<G: Game> Engine<G> {
         let cx = &self.core.cx;
         let promised = |id| self.core.admission.promised_to(cx, id);
         let participants = cx.peers.iter().filter(move |peer| {
-            let is_in_match = peer.frames.is_some() || peer.follower.is_some();
+            let is_in_match = peer.input_frames.is_some() || peer.follower.is_some();
             is_in_match || cx.host() == Some(peer.id) || promised(peer.id).is_some()
         });
         participants.map(move |peer| {
             let meter = &peer.link.meter;
-            let known = peer.frames.as_ref().map_or(cx.head(), |frames| frames.feed.end() - 1);
+            let known = peer
+                .input_frames
+                .as_ref()
+                .map_or(cx.head(), |input_frames| input_frames.feed.end() - 1);
             let stats = PeerStats {
                 players: promised(peer.id).unwrap_or_else(|| cx.roster().players_of(peer.id)),
                 is_host: cx.host() == Some(peer.id),
@@ -266,7 +269,7 @@ impl<G: Game> Engine<G> {
     /// Asks the host for its state. The host has nobody to ask.
     pub fn request_repair(&mut self) {
         if !self.is_host() {
-            self.core.mender.request();
+            self.core.repair_client.request();
         }
     }
 
@@ -280,10 +283,10 @@ impl<G: Game> Engine<G> {
     pub fn set_paused(&mut self, is_paused: bool) -> Result<(), Error> {
         let Core { cx, controls, outbox, .. } = self.as_running_host()?;
         let is_paused = is_paused && !outbox.defers_end();
-        // Only the last wish counts. Any decree takes a tick, so a pause is not decreed twice.
-        cx.decrees.retain(|old| !matches!(old, Op::Pause(_)));
+        // Only the last wish counts. Any host op takes a tick, so a pause is not ordered twice.
+        cx.host_ops.retain(|old| !matches!(old, Op::Pause(_)));
         if !(is_paused && controls.stays_paused(cx)) {
-            cx.decrees.push_back(Op::Pause(is_paused));
+            cx.host_ops.push_back(Op::Pause(is_paused));
         }
         Ok(())
     }
@@ -294,8 +297,8 @@ impl<G: Game> Engine<G> {
         if outbox.defer_end(cx) {
             return self.set_paused(false);
         }
-        cx.decrees.retain(|old| !matches!(old, Op::End));
-        cx.decrees.push_back(Op::End);
+        cx.host_ops.retain(|old| !matches!(old, Op::End));
+        cx.host_ops.push_back(Op::End);
         Ok(())
     }
 
@@ -340,7 +343,7 @@ impl<G: Game> Engine<G> {
         if !self.is_host() {
             return Err(Error::NotHost);
         }
-        self.core.is_stirred = true;
+        self.core.chores_due = true;
         is_timely.then_some(&mut *self.core).ok_or(Error::NotNow(otherwise))
     }
 }
@@ -362,7 +365,7 @@ impl<G: Commands> Engine<G> {
                 Err(Error::NotNow("the match is over"))
             }
             _ => {
-                core.is_stirred = true;
+                core.chores_due = true;
                 core.outbox.push(&core.cx, player, encode_command(command)?)
             }
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Core;
 use super::exchange::{accept_records, take_progress};
-use crate::authority::accept_frames;
+use crate::authority::accept_input_frames;
 use crate::context::Network;
 use crate::game::world::World;
 use crate::limits::tidy;
@@ -27,9 +27,9 @@ impl Core {
         let is_accepted = match Datagram::read(bytes) {
             Some(Datagram::Status { timing, progress, segment }) => {
                 let is_accepted = peer.link.receive(now, Some(timing), segment);
-                progress
-                    .iter()
-                    .for_each(|progress| take_progress(cx, &mut self.mender, from, progress));
+                progress.iter().for_each(|progress| {
+                    take_progress(cx, &mut self.repair_client, from, progress)
+                });
                 is_accepted
             }
             Some(Datagram::Segment(segment)) => peer.link.receive(now, None, segment),
@@ -48,7 +48,7 @@ impl Core {
             let from = self.cx.peers[index].id;
             for _ in 0..MESSAGES_PER_UPDATE {
                 let Some(delivery) = self.cx.peers[index].link.next_delivery() else { break };
-                self.is_stirred = true;
+                self.chores_due = true;
                 match delivery {
                     Delivery::Message(message) => self.on_message(world, net, from, message),
                     Delivery::Transfer(download) if self.departure.is_none() => {
@@ -94,14 +94,14 @@ impl Core {
             Message::Refused(refusal) if is_from_host => cx.fail(Error::Refused(refusal.tidied())),
             Message::Dropped { tick, host } => self.membership.on_dropped(cx, from, tick, host),
             Message::Goodbye(goodbye) => self.on_goodbye(from, &goodbye),
-            Message::Frames { round, run } if is_current(round) => {
-                run.run().into_iter().for_each(|run| accept_frames(cx, from, run));
+            Message::InputFrames { round, run } if is_current(round) => {
+                run.run().into_iter().for_each(|run| accept_input_frames(cx, from, run));
             }
             Message::Records { round, run } if is_current(round) => {
                 run.run().into_iter().for_each(|run| accept_records(cx, from, run));
             }
             Message::Body { round, id, player, parcel } if is_current(round) => {
-                self.depot.on_announcement(cx, from, id, player, parcel);
+                self.command_relay.on_announcement(cx, from, id, player, parcel);
             }
             Message::Election(vote) => self.election.on_vote(cx, net, from, vote),
             Message::ToHost(message) if cx.is_host() => self.as_host(from, message),
@@ -122,10 +122,10 @@ impl Core {
             ToHost::Finished { round } => follower.has_finished |= round == cx.round,
             ToHost::Ready { round, tick } => self.admission.on_ready(cx, from, round, tick),
             ToHost::Resync => self.admission.on_resync(from),
-            ToHost::AwaitOutcomes(id) => self.depot.on_await(cx, from, id),
-            ToHost::Repair(request) => self.surgery.on_request(from, request),
+            ToHost::AwaitOutcomes(id) => self.command_relay.on_await(cx, from, id),
+            ToHost::Repair(request) => self.repair_server.on_request(from, request),
             ToHost::Signature { serial, signature } => {
-                self.surgery.on_signature(cx, from, serial, &signature)
+                self.repair_server.on_signature(cx, from, serial, &signature)
             }
         }
     }
@@ -159,9 +159,11 @@ impl Core {
                 self.membership.on_welcome(cx, round, record, chain, parcel);
             }
             ToGuest::Outcome(id, outcome) => self.outbox.resolve(id, outcome),
-            ToGuest::Offer(offer) => self.mender.on_offer(cx, &self.timeline, offer),
-            ToGuest::Delta { serial, parcel } => self.mender.on_announcement(cx, serial, parcel),
-            ToGuest::Lapsed { serial } => self.mender.on_lapsed(serial),
+            ToGuest::Offer(offer) => self.repair_client.on_offer(cx, &self.timeline, offer),
+            ToGuest::Delta { serial, parcel } => {
+                self.repair_client.on_announcement(cx, serial, parcel)
+            }
+            ToGuest::Lapsed { serial } => self.repair_client.on_lapsed(serial),
             ToGuest::Final { round, hash } if cx.is_in_match && round == cx.round => {
                 self.ending.on_final(cx, hash)
             }
@@ -174,8 +176,10 @@ impl Core {
         match download.cargo {
             _ if !cx.is_in_match || !cx.is_host() && cx.host() != Some(from) => {}
             Cargo::State => self.membership.on_state(cx, world, &mut self.timeline, download.bytes),
-            Cargo::Delta => self.mender.on_delta(download),
-            Cargo::Body(id, player) => self.depot.on_body(cx, id, player, download.bytes.into()),
+            Cargo::Delta => self.repair_client.on_delta(download),
+            Cargo::Body(id, player) => {
+                self.command_relay.on_body(cx, id, player, download.bytes.into())
+            }
         }
     }
 
@@ -192,6 +196,6 @@ impl Core {
             has_all,
             self.membership.contacts.has_others_than(from),
         );
-        self.is_stirred = true;
+        self.chores_due = true;
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use crate::authority::accept_frames;
+use crate::authority::accept_input_frames;
 use crate::context::{Context, Network};
 use crate::limits::MAX_DATAGRAM;
 use crate::link::Lack;
 use crate::link::message::Message;
-use crate::repair::Mender;
+use crate::repair::RepairClient;
 use crate::timeline::Settled;
 use crate::wire::Run;
 use crate::wire::datagram::Progress;
@@ -16,16 +16,16 @@ use crate::{PeerId, Tick};
 /// What the datagram's other fields can take at most.
 const HEADER: usize = 64;
 /// Items beyond this much are repeated less often: the newest few, and the rest on demand.
-const FRAMES_BUDGET: usize = 480;
+const INPUT_BUDGET: usize = 480;
 /// How often a peer is pinged when there is nothing else to tell it, and when it is silent.
 const IDLE_INTERVAL: Duration = Duration::from_millis(40);
 const SILENT_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What an update has to tell the peers.
 pub(super) struct Bulletin<'a> {
-    /// A frame was made, or a server sealed a tick.
+    /// An input frame was made, or a server sealed a tick.
     pub(super) has_news: bool,
-    /// The next frame will come within a tick, so there is no need to send anything before it.
+    /// The next input frame will come within a tick, so there is no need to send anything before it.
     pub(super) is_on_time: bool,
     pub(super) clock: Option<f64>,
     pub(super) wants_records: bool,
@@ -35,7 +35,7 @@ pub(super) struct Bulletin<'a> {
 #[derive(Default)]
 pub(super) struct Exchange {
     datagram: Vec<u8>,
-    frames: Vec<u8>,
+    input_frames: Vec<u8>,
     records: Vec<u8>,
 }
 
@@ -66,7 +66,7 @@ impl Exchange {
                 && if is_host {
                     peer.follower.is_some()
                 } else {
-                    Some(id) == host || peer.frames.is_some()
+                    Some(id) == host || peer.input_frames.is_some()
                 };
             let has_waited =
                 |interval| peer.link.last_status.is_none_or(|last| now - last >= interval);
@@ -91,19 +91,24 @@ impl Exchange {
                 };
                 let stream = &mut peer.link.stream;
 
-                let takes_frames =
-                    is_seated && if is_mesh { peer.frames.is_some() } else { !is_host };
-                let frames = takes_frames.then(|| {
-                    let lack = lack(&cx.frames, peer.frames_needed, cx.frames.end(), FRAMES_BUDGET);
-                    peer.frames_out.next_run(
+                let takes_input =
+                    is_seated && if is_mesh { peer.input_frames.is_some() } else { !is_host };
+                let input_frames = takes_input.then(|| {
+                    let lack = lack(
+                        &cx.input_frames,
+                        peer.inputs_needed,
+                        cx.input_frames.end(),
+                        INPUT_BUDGET,
+                    );
+                    peer.inputs_out.next_run(
                         now,
                         &lack,
                         stream,
-                        |run| Message::Frames { round, run },
-                        &mut self.frames,
+                        |run| Message::InputFrames { round, run },
+                        &mut self.input_frames,
                     )
                 });
-                let frames = frames.flatten();
+                let input_frames = input_frames.flatten();
 
                 let delay = peer.follower.map_or(0, |follower| follower.delay);
                 let shown = match peer.follower {
@@ -112,9 +117,13 @@ impl Exchange {
                 };
                 let is_self_sufficient = is_mesh
                     && !peer.wants_records
-                    && peer.frames.as_ref().is_some_and(|frames| peer.head + 1 >= frames.tenure.1);
+                    && peer
+                        .input_frames
+                        .as_ref()
+                        .is_some_and(|input_frames| peer.head + 1 >= input_frames.tenure.1);
                 let records = (is_host && !is_self_sufficient).then(|| {
-                    let budget = MAX_DATAGRAM - HEADER - frames.map_or(0, |run| run.bytes.len());
+                    let budget =
+                        MAX_DATAGRAM - HEADER - input_frames.map_or(0, |run| run.bytes.len());
                     let lack = lack(cx.log.feed(), peer.head + 1, shown + 1, budget);
                     peer.records_out.next_run(
                         now,
@@ -132,12 +141,12 @@ impl Exchange {
                     odd_round: round % 2 == 1,
                     head: shown,
                     clock: bulletin.clock.map(|clock| clock - delay as f64),
-                    frames_needed: peer
-                        .frames
+                    inputs_needed: peer
+                        .input_frames
                         .as_ref()
-                        .map_or(shown + 1, |frames| frames.feed.end()),
+                        .map_or(shown + 1, |input_frames| input_frames.feed.end()),
                     hash: hashed.map(|hashed| (hashed.tick, hashed.chain as u16)),
-                    frames,
+                    input_frames,
                     records: records.flatten(),
                     wants_records: bulletin.wants_records && Some(id) == host,
                 };
@@ -150,7 +159,7 @@ impl Exchange {
 
 pub(super) fn take_progress(
     cx: &mut Context,
-    mender: &mut Mender,
+    repair_client: &mut RepairClient,
     from: PeerId,
     progress: &Progress<'_>,
 ) {
@@ -161,21 +170,21 @@ pub(super) fn take_progress(
     if is_host && peer.follower.is_none_or(|follower| progress.head < follower.floor) {
         return;
     }
-    (peer.head, peer.frames_needed) = (progress.head, progress.frames_needed);
+    (peer.head, peer.inputs_needed) = (progress.head, progress.inputs_needed);
     (peer.wants_records, peer.has_reported) = (progress.wants_records, true);
     if let Some(clock) = progress.clock {
         peer.clock_sample = Some(peer.clock_sample.map_or(clock, |other| other.max(clock)));
         peer.head_lag +=
             ((clock - progress.head.get() as f64).min(peer.head_lag + 4.0) - peer.head_lag) / 16.0;
     }
-    if let Some(run) = progress.frames {
-        accept_frames(cx, from, run);
+    if let Some(run) = progress.input_frames {
+        accept_input_frames(cx, from, run);
     }
     if let Some(run) = progress.records {
         accept_records(cx, from, run);
     }
     if let Some((tick, chain)) = progress.hash.filter(|_| is_from_host) {
-        mender.on_claim(cx, tick, chain);
+        repair_client.on_claim(cx, tick, chain);
     }
 }
 
@@ -186,7 +195,7 @@ pub(super) fn accept_records(cx: &mut Context, from: PeerId, run: Run<'_>) {
     }
 }
 
-/// Forgets the records and frames that nobody can ask for any more.
+/// Forgets the records and input frames that nobody can ask for any more.
 pub(super) fn forget_history(cx: &mut Context, own_need: Tick) {
     let followers =
         cx.peers.iter().filter(|peer| peer.follower.is_some()).map(|peer| peer.head + 1);
@@ -195,8 +204,8 @@ pub(super) fn forget_history(cx: &mut Context, own_need: Tick) {
         .max(cx.log.backlog_floor())
         .min(own_need);
     cx.log.drop_before(oldest);
-    // A server takes every frame, however late.
+    // A server takes every input frame, however late.
     let server = cx.host_peer().filter(|_| !cx.settings.is_mesh());
-    let unacked = server.map_or(oldest, |server| server.frames_needed.max(cx.log.backlog_floor()));
-    cx.frames.drop_before(oldest.min(unacked));
+    let unacked = server.map_or(oldest, |server| server.inputs_needed.max(cx.log.backlog_floor()));
+    cx.input_frames.drop_before(oldest.min(unacked));
 }

@@ -11,14 +11,14 @@ use std::time::Duration;
 
 pub use self::api::Engine;
 use self::exchange::{Bulletin, Exchange, forget_history};
-use crate::authority::{Authority, Controls, Outlook};
-use crate::commands::{Depot, Outbox};
+use crate::authority::{Authority, Controls, InputPredictor};
+use crate::commands::{CommandRelay, Outbox};
 use crate::context::{Context, Network};
 use crate::game::world::World;
 use crate::journal::Journal;
 use crate::link::message::Goodbye;
 use crate::pacing::{Pacer, Stalls};
-use crate::repair::{Captures, Mender, Surgery};
+use crate::repair::{Captures, RepairClient, RepairServer};
 use crate::roster::{
     Admission, Departure, Election, Ending, Membership, Seating, answer_seekers, watch_peers,
 };
@@ -44,9 +44,9 @@ struct Core {
     authority: Authority,
     timeline: Timeline,
     outbox: Outbox,
-    depot: Depot,
-    mender: Mender,
-    surgery: Surgery,
+    command_relay: CommandRelay,
+    repair_client: RepairClient,
+    repair_server: RepairServer,
     captures: Captures,
     journal: Journal,
     exchange: Exchange,
@@ -54,7 +54,7 @@ struct Core {
     has_updated: bool,
     next_chores: Duration,
     /// Something has happened that the chores should not wait with.
-    is_stirred: bool,
+    chores_due: bool,
     is_closed: bool,
 }
 
@@ -74,16 +74,16 @@ impl Core {
             authority: Authority::default(),
             timeline: Timeline::default(),
             outbox: Outbox::default(),
-            depot: Depot::default(),
-            mender: Mender::default(),
-            surgery: Surgery::default(),
+            command_relay: CommandRelay::default(),
+            repair_client: RepairClient::default(),
+            repair_server: RepairServer::default(),
             captures: Captures::default(),
             journal: Journal::default(),
             exchange: Exchange::default(),
             relay: None,
             has_updated: false,
             next_chores: Duration::ZERO,
-            is_stirred: true,
+            chores_due: true,
             is_closed: false,
         }
     }
@@ -96,9 +96,9 @@ impl Core {
         self.controls.merge_samples(world);
         self.read_messages(world, net);
 
-        let (frames, head) = (self.cx.frames.end(), self.cx.head());
+        let (input_frames, head) = (self.cx.input_frames.end(), self.cx.head());
         if self.departure.is_none() && self.cx.failure.is_none() {
-            let are_chores_due = self.is_stirred
+            let are_chores_due = self.chores_due
                 || self.cx.now >= self.next_chores
                 || self.seating.is_outdated(&self.cx);
             if are_chores_due {
@@ -113,7 +113,11 @@ impl Core {
         let cx = &mut self.cx;
         let is_server = cx.is_host() && !cx.settings.is_mesh();
         let bulletin = Bulletin {
-            has_news: if is_server { cx.head() != head } else { cx.frames.end() != frames },
+            has_news: if is_server {
+                cx.head() != head
+            } else {
+                cx.input_frames.end() != input_frames
+            },
             is_on_time: self.pacer.is_on_time(cx),
             clock: self.pacer.clock(),
             wants_records: self.authority.wants_records(cx),
@@ -128,7 +132,7 @@ impl Core {
     }
 
     fn do_chores(&mut self, world: &mut dyn World, net: &mut dyn Network) {
-        (self.is_stirred, self.next_chores) = (false, self.cx.now + CHORES_INTERVAL);
+        (self.chores_due, self.next_chores) = (false, self.cx.now + CHORES_INTERVAL);
         self.follow_roster(net);
         let cx = &mut self.cx;
         self.election.update(cx, net, self.timeline.is_loaded());
@@ -150,7 +154,7 @@ impl Core {
         if self.cx.is_in_match {
             let simulated =
                 if self.timeline.is_loaded() { self.timeline.settled.tick() } else { Tick::new(0) };
-            let needs = [self.mender.oldest_needed(), self.journal.oldest_needed()];
+            let needs = [self.repair_client.oldest_needed(), self.journal.oldest_needed()];
             forget_history(&mut self.cx, needs.into_iter().flatten().fold(simulated, Tick::min));
             self.timeline.settled.hashes.drop_before(self.cx.log.feed().first());
         }
@@ -162,16 +166,16 @@ impl Core {
         self.outbox.follow_seat(&mut self.cx);
     }
 
-    /// Makes frames and confirms ticks, each of which can allow more of the other.
+    /// Makes input frames and confirms ticks, each of which can allow more of the other.
     fn confirm(&mut self, world: &dyn World, net: &dyn Network, reconsider: bool) {
         let may_run = !self.cx.roster().paused && (self.cx.has_started || !self.cx.is_host());
         self.pacer.update(&mut self.cx, may_run, reconsider);
         loop {
             if self.seating.is_outdated(&self.cx) {
                 self.follow_roster(net);
-                self.is_stirred = true;
+                self.chores_due = true;
             }
-            let due = self.pacer.frames_due(&self.cx);
+            let due = self.pacer.input_due(&self.cx);
             let has_emitted = self.controls.emit(&mut self.cx, world, &mut self.outbox, due);
             if !self.authority.confirm(&mut self.cx, world) && !has_emitted {
                 break;
@@ -188,19 +192,24 @@ impl Core {
             if std::mem::take(&mut timeline.is_fresh) {
                 self.journal.on_load(cx, world, &mut timeline.settled);
             }
-            if let Some(mended) = self.mender.finish(cx, world) {
-                self.journal.on_repair(cx, world, &mended);
-                self.mender.apply(cx, timeline, mended);
+            if let Some(repaired) = self.repair_client.finish(cx, world) {
+                self.journal.on_repair(cx, world, &repaired);
+                self.repair_client.apply(cx, timeline, repaired);
             }
             let reach = self.pacer.reach(cx);
             steps = timeline.advance(
                 cx,
                 world,
-                &Outlook { controls: &self.controls, outbox: &self.outbox },
+                &InputPredictor { controls: &self.controls, outbox: &self.outbox },
                 reach,
             );
             is_due = timeline.present() < reach.due;
-            self.depot.update(cx, &mut self.outbox, &timeline.settled, self.election.is_settled());
+            self.command_relay.update(
+                cx,
+                &mut self.outbox,
+                &timeline.settled,
+                self.election.is_settled(),
+            );
             self.outbox.report(cx, timeline.settled.tick());
         }
         if cx.is_in_match {
@@ -212,12 +221,13 @@ impl Core {
             self.outbox.conclude(cx, &timeline.settled);
         }
         if timeline.is_loaded() && cx.is_host() {
-            self.surgery.update(cx, world, &timeline.settled, &mut self.captures);
+            self.repair_server.update(cx, world, &timeline.settled, &mut self.captures);
         } else if timeline.is_loaded() {
-            self.mender.update(cx, world, timeline, is_wrong);
+            self.repair_client.update(cx, world, timeline, is_wrong);
         }
         let is_reference = cx.is_host() || self.ending.is_finished();
-        let agreed = if is_reference { timeline.settled.tick() } else { self.mender.agreed() };
+        let agreed =
+            if is_reference { timeline.settled.tick() } else { self.repair_client.agreed() };
         self.journal.update(
             cx,
             world,

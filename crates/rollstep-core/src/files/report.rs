@@ -17,35 +17,36 @@ use crate::game::Output;
 use crate::game::world::World;
 use crate::limits::MAX_DIFFERENCES;
 use crate::record::Log;
-use crate::repair::Mended;
+use crate::repair::Repaired;
 use crate::timeline::Kept;
 use crate::{Game, Step, Tick};
 
 /// From the last agreed state to the compared ones.
 pub(crate) const MAX_REPORT_TICKS: u64 = 1 << 14;
 
-/// `anchor` is a state that both sides agreed on, no later than those of `mended`.
+/// `anchor` is a state that both sides agreed on, no later than those of `repaired`.
 pub(crate) fn write_report(
     out: impl Write,
     world: &dyn World,
     log: &Log,
     anchor: &Kept,
-    mended: &Mended,
+    repaired: &Repaired,
 ) -> Result<(), FileError> {
-    let Mended { own, host, .. } = mended;
+    let Repaired { own, host, .. } = repaired;
     let mut file = ChunkWriter::new(out, FileKind::DesyncReport);
     Header::of(&anchor.record).write(&mut file, &world.identity())?;
 
     // After a change of host, the first mismatch may lie before what the old host agreed with.
     let covered = anchor.record.tick + 1..=own.record.tick;
-    let (tick, own_hash, host_hash) = match mended.desync.filter(|it| covered.contains(&it.tick)) {
+    let (tick, own_hash, host_hash) = match repaired.desync.filter(|it| covered.contains(&it.tick))
+    {
         Some(desync) => (desync.tick, desync.local_hash, desync.host_hash),
         None => (own.record.tick, world.hash(Some(&own.state)), world.hash(Some(&host.state))),
     };
     let mut desync = Vec::new();
     put_varint(&mut desync, tick.get());
     desync.extend([own_hash, host_hash].into_iter().flat_map(u64::to_le_bytes));
-    desync.push(mended.conflict().is_some().into());
+    desync.push(repaired.conflict().is_some().into());
     file.write(tag::DESYNC, &desync)?;
 
     for kept in [own, host, anchor] {

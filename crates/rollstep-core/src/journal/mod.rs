@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::files::FileError;
 use crate::game::world::World;
 use crate::limits::tidy;
-use crate::repair::Mended;
+use crate::repair::Repaired;
 use crate::timeline::Settled;
 use crate::{Event, Tick};
 
@@ -65,10 +65,10 @@ impl Journal {
     }
 
     /// A repair is about to replace the settled state, which is still the old one.
-    pub(crate) fn on_repair(&mut self, cx: &mut Context, world: &dyn World, mended: &Mended) {
-        self.with_recorder(cx, |recorder, cx| recorder.on_repair(cx, world, mended));
+    pub(crate) fn on_repair(&mut self, cx: &mut Context, world: &dyn World, repaired: &Repaired) {
+        self.with_recorder(cx, |recorder, cx| recorder.on_repair(cx, world, repaired));
         if let Some(reporter) = &mut self.reporter {
-            reporter.on_repair(cx, world, mended);
+            reporter.on_repair(cx, world, repaired);
         }
     }
 

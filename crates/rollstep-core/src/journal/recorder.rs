@@ -16,7 +16,7 @@ use crate::files::keyframe::Keyframe;
 use crate::files::records::RecordWriter;
 use crate::files::{FileError, FileKind};
 use crate::game::world::World;
-use crate::repair::Mended;
+use crate::repair::Repaired;
 use crate::timeline::{Kept, Settled};
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
@@ -84,7 +84,7 @@ pub(super) struct Recorder {
 /// The ticks that follow from one state without a gap.
 struct Stretch {
     round: u8,
-    attachment: u32,
+    epoch: u32,
     records: RecordWriter,
     /// Hashes that wait for their records to be written.
     hashes: Vec<u8>,
@@ -124,15 +124,15 @@ impl Recorder {
         &mut self,
         cx: &Context,
         world: &dyn World,
-        mended: &Mended,
+        repaired: &Repaired,
     ) -> Result<(), FileError> {
         let Some(stretch) = &mut self.stretch else { return Ok(()) };
-        let (own, host, tick) = (&mended.own, &mended.host, mended.host.record.tick);
+        let (own, host, tick) = (&repaired.own, &repaired.host, repaired.host.record.tick);
         stretch.candidate = None;
         // After a change of host, the file may hold later hashes that only the old one agreed with.
         let is_overtaken = tick < stretch.last_hash || tick <= stretch.last_keyframe;
         stretch.last_hash = stretch.last_hash.max(tick);
-        if mended.conflict().is_some() {
+        if repaired.conflict().is_some() {
             return self.begin_stretch(cx, world, host);
         }
         if world.hash(Some(&own.state)) == world.hash(Some(&host.state)) {
@@ -168,7 +168,7 @@ impl Recorder {
         if !stretch.records.follow(&mut self.file, &cx.log, tick)? {
             return self.on_load(cx, world, settled);
         }
-        if std::mem::replace(&mut stretch.attachment, cx.attachment) != cx.attachment {
+        if std::mem::replace(&mut stretch.epoch, cx.epoch) != cx.epoch {
             // The new host's state counts from now on, even if it had differed from the old one's.
             (stretch.is_adrift, stretch.candidate, stretch.next_keyframe) = (true, None, tick);
         }
@@ -225,7 +225,7 @@ impl Recorder {
         let tick = from.record.tick;
         self.stretch = Some(Stretch {
             round: cx.round,
-            attachment: cx.attachment,
+            epoch: cx.epoch,
             records: RecordWriter::after(&from.record),
             hashes: Vec::new(),
             last_hash: tick,

@@ -1,4 +1,4 @@
-//! Keeps a recent state that the host agreed with, and makes a report from it when a desync is mended.
+//! Keeps a recent state that the host agreed with, and makes a report from it when a desync is repaired.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::files::FileError;
 use crate::files::report::{MAX_REPORT_TICKS, write_report};
 use crate::game::world::World;
-use crate::repair::Mended;
+use crate::repair::Repaired;
 use crate::timeline::{Kept, Settled};
 
 const ANCHOR_INTERVAL: Duration = Duration::from_secs(2);
@@ -46,12 +46,12 @@ impl Reporter {
         (self.anchor, self.candidate) = (Some(anchor), None);
     }
 
-    pub(super) fn on_repair(&mut self, cx: &Context, world: &dyn World, mended: &Mended) {
-        if mended.is_noteworthy {
-            self.latest = self.make_report(cx, world, mended);
+    pub(super) fn on_repair(&mut self, cx: &Context, world: &dyn World, repaired: &Repaired) {
+        if repaired.is_noteworthy {
+            self.latest = self.make_report(cx, world, repaired);
             self.reports += u32::from(self.latest.is_ok());
         }
-        self.restart(mended.host.clone());
+        self.restart(repaired.host.clone());
     }
 
     pub(super) fn update(
@@ -86,15 +86,16 @@ impl Reporter {
         &self,
         cx: &Context,
         world: &dyn World,
-        mended: &Mended,
+        repaired: &Repaired,
     ) -> Result<Vec<u8>, &'static str> {
         if self.reports == MAX_REPORTS {
             return Err("this session has made its 8 desync reports");
         }
-        let anchor = self.anchor.as_ref().filter(|kept| kept.record.tick <= mended.own.record.tick);
+        let anchor =
+            self.anchor.as_ref().filter(|kept| kept.record.tick <= repaired.own.record.tick);
         let anchor = anchor.ok_or("no state from before the desync was kept")?;
         let mut out = Capped { bytes: Vec::new(), max_bytes: self.max_bytes };
-        match write_report(&mut out, world, &cx.log, anchor, mended) {
+        match write_report(&mut out, world, &cx.log, anchor, repaired) {
             Ok(()) => Ok(out.bytes),
             Err(FileError::NotNow(reason)) => Err(reason),
             Err(FileError::Io(_)) => Err("the report is larger than `keep_desync_reports` allows"),

@@ -21,8 +21,8 @@ pub(crate) enum Message {
 
     /// The next part of the transfer that was announced last, compressed.
     Piece(ByteBuf),
-    /// Frames or records that were too many or too large for the datagrams.
-    Frames {
+    /// Input frames or records that were too many or too large for the datagrams.
+    InputFrames {
         round: u8,
         run: OwnedRun,
     },
@@ -122,8 +122,8 @@ pub(crate) struct Application {
     pub(crate) players: usize,
     pub(crate) ticket: ByteBuf,
     pub(crate) settings: Option<Settings>,
-    /// Frames up to here may still be on their way from before it was dropped.
-    pub(crate) last_frame: Tick,
+    /// Input frames up to here may still be on their way from before it was dropped.
+    pub(crate) last_input: Tick,
     /// The last election that it followed, if it was in the match before.
     pub(crate) followed: Option<Ballot>,
 }

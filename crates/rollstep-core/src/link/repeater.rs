@@ -1,4 +1,4 @@
-//! Gets a feed of frames or records to a peer.
+//! Gets a feed of input frames or records to a peer.
 //!
 //! Each datagram repeats the newest unacknowledged items that fit. Whatever does not, because it
 //! is too large or too old, goes over the reliable stream.

@@ -55,7 +55,7 @@ fn start(cx: &Context, frame: f64) -> Option<f64> {
         return Some(host.clock_sample? + needs.lead_over(host));
     }
     // A countdown, so that everybody's first input is in time.
-    let players = cx.peers.iter().filter(|peer| peer.frames.is_some());
+    let players = cx.peers.iter().filter(|peer| peer.input_frames.is_some());
     let countdown = players.map(|peer| needs.lead_over(peer) + 2.0).fold(0.0, f64::max);
     Some(cx.head().get() as f64 + 0.5 - countdown.min(cx.settings.max_lead() as f64))
 }

@@ -41,9 +41,9 @@ pub(crate) struct Pacer {
     easing: f64,
     /// The clock stands at its limit, waiting for somebody.
     is_held: bool,
-    /// The mode that this mesh host last put into a frame.
-    decreed: Option<Mode>,
-    /// What the choices were last made for: the attachment, and whether this machine had a seat.
+    /// The mode that this mesh host last put into an input frame.
+    ordered_mode: Option<Mode>,
+    /// What the choices were last made for: the epoch, and whether this machine had a seat.
     role: Option<(u32, bool)>,
 }
 
@@ -60,7 +60,7 @@ impl Pacer {
             target_delay: 0,
             easing: EASING,
             is_held: false,
-            decreed: None,
+            ordered_mode: None,
             role: None,
         }
     }
@@ -107,21 +107,21 @@ impl Pacer {
         self.clock.halt(cx);
     }
 
-    /// The last tick that this machine may make a frame for.
-    pub(crate) fn frames_due(&self, cx: &Context) -> Tick {
+    /// The last tick that this machine may make an input frame for.
+    pub(crate) fn input_due(&self, cx: &Context) -> Tick {
         let due = self.clock.position.map_or(Tick::new(0), tick_at);
-        if due < cx.frames.end() { due } else { due.min(self.frame_limit(cx)) }
+        if due < cx.input_frames.end() { due } else { due.min(self.input_limit(cx)) }
     }
 
-    /// Whether this machine's frames flow at the tick rate, so that datagrams can go out with them.
+    /// Whether this machine's input frames flow at the tick rate, so that datagrams can go out with them.
     pub(crate) fn is_on_time(&self, cx: &Context) -> bool {
-        self.clock.position.is_some_and(|clock| cx.frames.end() == tick_at(clock) + 1)
+        self.clock.position.is_some_and(|clock| cx.input_frames.end() == tick_at(clock) + 1)
     }
 
     /// Keeps the clock from running away while the match waits for somebody. `settled` holds back a
     /// host whose own simulation can't keep up.
     pub(crate) fn hold_back(&mut self, cx: &Context, settled: Tick) {
-        let mut limit = self.frame_limit(cx).max(cx.frames.end() - 1);
+        let mut limit = self.input_limit(cx).max(cx.input_frames.end() - 1);
         self.is_held = false;
         if cx.log.head().is_last() {
             return;
@@ -141,7 +141,7 @@ impl Pacer {
         let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.delay));
         let window = if cx.seat().is_some() { self.window(cx) } else { 0 };
         let horizon =
-            if window > 0 { (head + window).min(cx.frames.end() - 1) } else { Tick::new(0) };
+            if window > 0 { (head + window).min(cx.input_frames.end() - 1) } else { Tick::new(0) };
         let elapsed = cx.settings.ticks(cx.elapsed.min(Duration::from_millis(250)));
         Reach {
             due: due.min(cx.roster().last_tick.unwrap_or(due)),
@@ -168,7 +168,7 @@ impl Pacer {
         if predicts { cx.settings.ticks(cx.settings.prediction_window) } else { 0 }
     }
 
-    fn frame_limit(&self, cx: &Context) -> Tick {
+    fn input_limit(&self, cx: &Context) -> Tick {
         let lead = if cx.assembles_records() {
             self.window(cx) + self.delay.ceil() as u64 + 1
         } else if cx.is_host() {
@@ -180,11 +180,11 @@ impl Pacer {
     }
 
     fn choose(&mut self, cx: &mut Context) {
-        let role = (cx.attachment, cx.seat().is_some());
+        let role = (cx.epoch, cx.seat().is_some());
         let old_role = self.role.replace(role);
         if old_role != Some(role) {
             self.policy.forget_link();
-            self.decreed = None;
+            self.ordered_mode = None;
         }
         self.target_mode = self.choose_mode(cx);
         if old_role.is_none_or(|(_, was_seated)| was_seated != role.1) {
@@ -212,8 +212,8 @@ impl Pacer {
         let wish = cx.config.mode.or((cx.settings.mode == Mode::Auto).then_some(Mode::Auto));
         if let Some(wish) = wish.filter(|_| cx.is_host()) {
             let mode = self.policy.mode(&needs, wish);
-            if self.decreed.replace(mode).unwrap_or(agreed) != mode {
-                cx.decrees.push_back(Op::Mode(mode));
+            if self.ordered_mode.replace(mode).unwrap_or(agreed) != mode {
+                cx.host_ops.push_back(Op::Mode(mode));
             }
         }
         agreed

@@ -15,7 +15,7 @@ impl Needs<'_> {
 
     /// How far our clock should be ahead of `peer`'s as its datagrams show it.
     ///
-    /// Peers of a mesh want equal clocks. A client wants its frames to reach the server just in time.
+    /// Peers of a mesh want equal clocks. A client wants its input frames to reach the server just in time.
     pub(super) fn lead_over(&self, peer: &Peer) -> f64 {
         if self.cx.settings.is_mesh() {
             self.round_trip(peer) / 2.0
@@ -47,7 +47,7 @@ impl Needs<'_> {
         self.cx
             .peers
             .iter()
-            .filter(move |peer| Some(peer.id) == host || is_mesh && peer.frames.is_some())
+            .filter(move |peer| Some(peer.id) == host || is_mesh && peer.input_frames.is_some())
     }
 
     /// Time for jitter, and for as many repeats as it takes to get through nearly always.

@@ -146,9 +146,9 @@ impl RawRecord {
             Op::LargeCommand { id, player, digest } => {
                 return self.add_command(id, player, Body::Named(digest));
             }
-            Op::Join { peer, players, first_frame } => {
+            Op::Join { peer, players, first_input } => {
                 if (players - slots).is_empty()
-                    && roster.join(peer, players, self.tick, first_frame)
+                    && roster.join(peer, players, self.tick, first_input)
                 {
                     self.joined |= players;
                     for player in players {

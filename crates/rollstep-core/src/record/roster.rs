@@ -14,7 +14,7 @@ pub(crate) struct Seat {
     pub(crate) players: Players,
     pub(crate) joined: Tick,
     /// Its players are idle until this tick, which gives the news of its joining time to spread.
-    pub(crate) first_frame: Tick,
+    pub(crate) first_input: Tick,
     /// When it timed out. The seat is then only reserved.
     pub(crate) vacated: Option<Tick>,
     pub(crate) next_command: u32,
@@ -25,7 +25,7 @@ pub(crate) type Tenure = (SeatId, Tick);
 
 impl Seat {
     pub(crate) fn tenure(&self) -> Tenure {
-        (self.id, self.first_frame)
+        (self.id, self.first_input)
     }
 }
 
@@ -74,7 +74,7 @@ impl Roster {
         peer: PeerId,
         players: Players,
         joined: Tick,
-        first_frame: Tick,
+        first_input: Tick,
     ) -> bool {
         let is_one_too_many = players.is_empty() && !self.seats.is_empty();
         if is_one_too_many
@@ -97,7 +97,7 @@ impl Roster {
             peer,
             players,
             joined,
-            first_frame,
+            first_input,
             vacated: None,
             next_command,
         });

@@ -26,12 +26,12 @@ impl AsRef<[u8]> for Capture {
 #[derive(Default)]
 pub(crate) struct Captures {
     last: Weak<Capture>,
-    attachment: u32,
+    epoch: u32,
 }
 
 impl Captures {
     pub(crate) fn in_use(&self, cx: &Context) -> Option<Arc<Capture>> {
-        self.last.upgrade().filter(|_| self.attachment == cx.attachment)
+        self.last.upgrade().filter(|_| self.epoch == cx.epoch)
     }
 
     /// A state from `oldest` on, which must have been simulated. An earlier one says more about
@@ -60,7 +60,7 @@ impl Captures {
         }
         let (chain, parcel) = (settled.hashes.chain_through(record.tick), Parcel::of(&bytes));
         let capture = Arc::new(Capture { record: record.clone(), chain, parcel, bytes });
-        (self.last, self.attachment) = (Arc::downgrade(&capture), cx.attachment);
+        (self.last, self.epoch) = (Arc::downgrade(&capture), cx.epoch);
         Ok(capture)
     }
 }

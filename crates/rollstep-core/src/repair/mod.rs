@@ -1,13 +1,13 @@
-//! Comparing hashes with the host, and mending a state that differs from its.
+//! Comparing hashes with the host, and repairing a state that differs from its.
 //!
 //! A guest asks; the host offers its state of some tick; the guest answers with a signature of its
 //! own state of that tick; and the host sends what differs.
 
 mod captures;
+mod client;
 mod delta;
-mod mender;
-mod surgery;
+mod server;
 
 pub(crate) use self::captures::Captures;
-pub(crate) use self::mender::{Mended, Mender};
-pub(crate) use self::surgery::Surgery;
+pub(crate) use self::client::{RepairClient, Repaired};
+pub(crate) use self::server::RepairServer;

@@ -172,7 +172,7 @@ impl Admission {
                 let guest = Guest {
                     stage: Stage::In,
                     players: seat.players,
-                    last_frame: Tick::new(0),
+                    last_input: Tick::new(0),
                     admitted: Tick::new(0),
                     was_seated: true,
                 };
@@ -228,10 +228,10 @@ impl Admission {
         if cx.settings.is_mesh() {
             self.introduce(cx, net, id, players);
         }
-        let (last_frame, admitted) = (application.last_frame, cx.head());
+        let (last_input, admitted) = (application.last_input, cx.head());
         self.guests.insert(
             id,
-            Guest { stage: Stage::Waiting, players, last_frame, admitted, was_seated: false },
+            Guest { stage: Stage::Waiting, players, last_input, admitted, was_seated: false },
         );
         self.announced = usize::MAX;
     }

@@ -64,7 +64,7 @@ impl Contacts {
     /// `is_stranded` says that this member has long been without a majority.
     pub(super) fn update(&mut self, cx: &mut Context, net: &mut dyn Network, is_stranded: bool) {
         // Nobody introduces a host to its guests, or the guests to it.
-        for peer in cx.peers.iter().filter(|peer| peer.frames.is_some()) {
+        for peer in cx.peers.iter().filter(|peer| peer.input_frames.is_some()) {
             if !self.has(peer.id)
                 && let Some(contact) = net.contact(peer.id)
             {

@@ -15,7 +15,7 @@ const LINGER: Duration = Duration::from_millis(600);
 
 #[derive(Default)]
 pub(crate) struct Ending {
-    attachment: u32,
+    epoch: u32,
     /// When the last tick was first simulated here.
     reached: Option<Duration>,
     final_hash: Option<u64>,
@@ -28,7 +28,7 @@ pub(crate) struct Ending {
 
 impl Ending {
     pub(crate) fn on_final(&mut self, cx: &mut Context, hash: u64) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         (self.final_hash, cx.is_decided) = (Some(hash), true);
     }
 
@@ -52,7 +52,7 @@ impl Ending {
         timeline: &Timeline,
         may_decide: bool,
     ) -> bool {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         let is_host_lost = cx.has_lost_host();
         if !cx.is_in_match || !timeline.is_loaded() || !timeline.settled.record.is_last() {
             let has_all =
@@ -82,7 +82,8 @@ impl Ending {
         let has_lingered = cx.now > finished + LINGER;
         let is_served = |peer: &Peer| {
             let has_all = peer.follower.is_none_or(|follower| follower.has_finished);
-            let is_waited_for = if peer.frames.is_some() { !is_overdue } else { !has_lingered };
+            let is_waited_for =
+                if peer.input_frames.is_some() { !is_overdue } else { !has_lingered };
             has_all || !is_waited_for || cx.is_gone(peer.id)
         };
         let is_heard = has_lingered
@@ -98,8 +99,9 @@ impl Ending {
     /// A mesh's last tick stands once its members have confirmed it. Before that, an election that
     /// this host does not hear of could still replace it.
     fn decide(&mut self, cx: &mut Context, hash: u64, is_overdue: bool) {
-        let has_confirmed =
-            |peer: &Peer| peer.frames.is_none() || peer.head == cx.head() || cx.is_gone(peer.id);
+        let has_confirmed = |peer: &Peer| {
+            peer.input_frames.is_none() || peer.head == cx.head() || cx.is_gone(peer.id)
+        };
         if cx.is_decided
             || !cx.settings.is_mesh()
             || (is_overdue || cx.peers.iter().all(has_confirmed)) && is_head_backed(cx)
@@ -121,10 +123,9 @@ impl Ending {
         }
     }
 
-    fn follow_attachment(&mut self, cx: &Context) {
-        if std::mem::replace(&mut self.attachment, cx.attachment) != cx.attachment && !cx.is_decided
-        {
-            *self = Self { attachment: cx.attachment, ..Self::default() };
+    fn follow_epoch(&mut self, cx: &Context) {
+        if std::mem::replace(&mut self.epoch, cx.epoch) != cx.epoch && !cx.is_decided {
+            *self = Self { epoch: cx.epoch, ..Self::default() };
         }
     }
 }

@@ -30,18 +30,18 @@ pub(super) enum Stage {
     },
     /// Has caught up, and needs a seat.
     Ready,
-    /// Its seat is decreed, and not confirmed yet.
+    /// Its seat is ordered, and not confirmed yet.
     Seating,
     /// Plays or watches.
     In,
-    /// Its leaving is decreed.
+    /// Its leaving is ordered.
     Leaving,
 }
 
 pub(super) struct Guest {
     pub(super) stage: Stage,
     pub(super) players: Players,
-    pub(super) last_frame: Tick,
+    pub(super) last_input: Tick,
     /// By this tick it was out of any seat that it had before.
     pub(super) admitted: Tick,
     /// Whether it had a seat when last looked at.
@@ -78,7 +78,7 @@ impl Guest {
                 !cx.settings.is_mesh() && self.stage != Stage::Leaving && !cx.log.head().is_last();
             if is_sealed {
                 self.stage = Stage::Leaving;
-                cx.decrees.push_back(Op::Leave { peer: id, reason });
+                cx.host_ops.push_back(Op::Leave { peer: id, reason });
             }
             if let Some(peer) = cx.peers.get_mut(id).filter(|_| is_sealed || is_too_slow) {
                 peer.expel(reason);
@@ -111,7 +111,7 @@ impl Guest {
         if cx.peers.get(id).is_none_or(|peer| cx.now < peer.next_welcome) {
             return;
         }
-        // The state must show its seat as it is now, or it would make frames for one that is gone.
+        // The state must show its seat as it is now, or it would make input frames for one that is gone.
         let seat = cx.roster().active_seat(id);
         if timeline.settled.tick() < seat.map_or(self.admitted, |seat| seat.joined) {
             return;
@@ -168,15 +168,15 @@ impl Guest {
         let is_running = !cx.roster().paused && !cx.is_frozen;
         let Some(peer) = cx.peers.get_mut(id).filter(|_| is_running) else { return };
         peer.withdrawn = None;
-        // The news has to reach the joiner, and its first frame everybody else.
+        // The news has to reach the joiner, and its first input frame everybody else.
         let round_trip = peer.link.meter.round_trip;
         let trips = if cx.settings.is_mesh() { 2.0 } else { 1.0 };
         let notice = cx
             .settings
             .ticks(Duration::from_secs_f64(trips * (round_trip.mean + 4.0 * round_trip.deviation)));
-        let latest = cx.frames.end() + 2 * cx.settings.max_lead();
-        let first_frame = (cx.frames.end() + notice + 4).max(self.last_frame + 1).min(latest);
-        cx.decrees.push_back(Op::Join { peer: id, players: self.players, first_frame });
+        let latest = cx.input_frames.end() + 2 * cx.settings.max_lead();
+        let first_input = (cx.input_frames.end() + notice + 4).max(self.last_input + 1).min(latest);
+        cx.host_ops.push_back(Op::Join { peer: id, players: self.players, first_input });
         self.stage = Stage::Seating;
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn watch_peers(cx: &mut Context, net: &mut dyn Network) {
     let longest_silence = cx.settings.timeout + cx.settings.grace.max(cx.settings.timeout);
     let (roster, is_in_match, now) = (&cx.log.head().roster, cx.is_in_match, cx.now);
     for peer in cx.peers.iter_mut() {
-        let matters = is_in_match && (Some(peer.id) == host || peer.frames.is_some());
+        let matters = is_in_match && (Some(peer.id) == host || peer.input_frames.is_some());
         let is_quiet = peer.silence() >= doubt && peer.expelled.is_none() && !cx.is_decided;
         if matters && is_quiet != peer.is_interrupted && peer.expelled.is_none() {
             let players = roster.players_of(peer.id);
@@ -40,7 +40,7 @@ pub(crate) fn watch_peers(cx: &mut Context, net: &mut dyn Network) {
     cx.peers.retain(|peer| {
         // What a member said last still counts in the election that removes it.
         let is_needed =
-            Some(peer.id) == host || is_in_match && peer.frames.is_some() && !cx.is_decided;
+            Some(peer.id) == host || is_in_match && peer.input_frames.is_some() && !cx.is_decided;
         let is_over =
             peer.silence() > longest_silence || peer.forget_at.is_some_and(|time| now >= time);
         if is_over && !is_needed {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::context::{Context, Frames, Network};
+use crate::context::{Context, InputFrames, Network};
 use crate::link::message::Message;
 use crate::record::{Roster, Seat};
 
@@ -24,11 +24,11 @@ impl Seating {
         }
         let roster = self.seen.insert(cx.log.head().roster.clone());
         let (head, is_mesh) = (cx.head(), cx.settings.is_mesh());
-        let takes_frames = cx.is_host() || is_mesh && cx.seat().is_some();
+        let takes_input = cx.is_host() || is_mesh && cx.seat().is_some();
         for index in 0..cx.peers.len() {
             let peer = &cx.peers[index];
-            let seat = roster.active_seat(peer.id).filter(|_| takes_frames);
-            let tenure = peer.frames.as_ref().map(|frames| frames.tenure);
+            let seat = roster.active_seat(peer.id).filter(|_| takes_input);
+            let tenure = peer.input_frames.as_ref().map(|input_frames| input_frames.tenure);
             let has_left = tenure.is_some() && tenure != seat.map(Seat::tenure);
             let vacated =
                 roster.seats.iter().find(|seat| seat.peer == peer.id).and_then(|seat| seat.vacated);
@@ -38,7 +38,7 @@ impl Seating {
             let is_host = cx.is_host();
             let peer = &mut cx.peers[index];
             if has_left {
-                (peer.frames, peer.follower, peer.denounced) = (None, None, None);
+                (peer.input_frames, peer.follower, peer.denounced) = (None, None, None);
                 peer.link.uploads.cancel();
                 // It may come back over this connection, unless it has gone for good.
                 let may_return = seat.is_some() || vacated.is_some();
@@ -52,13 +52,18 @@ impl Seating {
                 notice.into_iter().for_each(|notice| peer.link.send(notice));
             }
             let Some(seat) = seat else { continue };
-            let first = if is_mesh { seat.first_frame.max(head + 1) } else { seat.first_frame };
-            // A new state or a repair can take the log back behind the frames that are kept.
-            if peer.frames.as_ref().is_none_or(|frames| is_mesh && frames.feed.first() > first) {
-                let frames =
-                    peer.frames.insert(Frames { tenure: seat.tenure(), ..Frames::default() });
-                frames.feed.restart(first);
-                frames.feed.reserve(64, 4 * seat.players.len());
+            let first = if is_mesh { seat.first_input.max(head + 1) } else { seat.first_input };
+            // A new state or a repair can take the log back behind the input frames that are kept.
+            if peer
+                .input_frames
+                .as_ref()
+                .is_none_or(|input_frames| is_mesh && input_frames.feed.first() > first)
+            {
+                let input_frames = peer
+                    .input_frames
+                    .insert(InputFrames { tenure: seat.tenure(), ..InputFrames::default() });
+                input_frames.feed.restart(first);
+                input_frames.feed.reserve(64, 4 * seat.players.len());
                 peer.forget_at = None;
             }
         }

@@ -5,8 +5,8 @@
 mod effects;
 mod hashes;
 mod misses;
+mod outcomes;
 mod settled;
-mod verdicts;
 
 use std::collections::VecDeque;
 
@@ -23,7 +23,7 @@ use crate::{Error, Event, Players, Tick};
 const LONGEST_RESIMULATION: u64 = 1024;
 
 /// What is known of ticks that are not confirmed yet.
-pub(crate) trait Foresight {
+pub(crate) trait Predictor {
     /// Whether there is news of `tick` for a prediction that had to guess for `guessed`.
     fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool;
 
@@ -123,13 +123,13 @@ impl Timeline {
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        foresight: &impl Foresight,
+        predictor: &impl Predictor,
         reach: Reach,
     ) -> u64 {
         let shown = self.present();
-        if let Some(cause) = self.rewind(cx, world, foresight) {
+        if let Some(cause) = self.rewind(cx, world, predictor) {
             for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
-                self.step(cx, world, foresight, shown);
+                self.step(cx, world, predictor, shown);
             }
             world.observe(Moment::AfterCorrection(cause));
         }
@@ -139,7 +139,7 @@ impl Timeline {
         let mut steps = 0;
         while steps < reach.budget
             && self.present() < reach.due
-            && self.step(cx, world, foresight, horizon)
+            && self.step(cx, world, predictor, horizon)
         {
             steps += 1;
             self.misses.on_new_tick();
@@ -182,7 +182,7 @@ impl Timeline {
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        foresight: &impl Foresight,
+        predictor: &impl Predictor,
     ) -> Option<Cause> {
         if let Some(Correction { kept, chain, agreed }) = self.correction.take() {
             world.observe(Moment::BeforeCorrection);
@@ -190,12 +190,12 @@ impl Timeline {
             self.effects.roll_back_to(self.settled.announced);
             self.effects.rebuild();
             self.truncate(0);
-            self.settled.verdicts.forget_after(agreed);
+            self.settled.outcomes.forget_after(agreed);
             self.settled.restart(cx, kept.record, Some(kept.state), chain);
             return Some(Cause::Repair);
         }
         let right =
-            self.settle_predictions(cx, world).or_else(|| self.recheck(cx, world, foresight))?;
+            self.settle_predictions(cx, world).or_else(|| self.recheck(cx, world, predictor))?;
         let last_saved = self.predictions.range(..right).rposition(|right| right.state.is_some());
         let right = last_saved.map_or(0, |index| index + 1);
         let depth = (self.predictions.len() - right) as u64;
@@ -240,14 +240,14 @@ impl Timeline {
         &mut self,
         cx: &Context,
         world: &dyn World,
-        foresight: &impl Foresight,
+        predictor: &impl Predictor,
     ) -> Option<usize> {
         for index in 0..self.predictions.len() {
             let old = &self.predictions[index].record;
-            if !foresight.has_news(cx, old.tick, old.guessed) {
+            if !predictor.has_news(cx, old.tick, old.guessed) {
                 continue;
             }
-            let new = self.predict_after(index, cx, world, foresight);
+            let new = self.predict_after(index, cx, world, predictor);
             let old = &mut self.predictions[index].record;
             let is_right = old.steps_like(&new.record);
             old.guessed = new.record.guessed;
@@ -265,7 +265,7 @@ impl Timeline {
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        foresight: &impl Foresight,
+        predictor: &impl Predictor,
         horizon: Tick,
     ) -> bool {
         let tick = self.present() + 1;
@@ -284,7 +284,7 @@ impl Timeline {
                     .map_or(&mut self.settled.state, |last| &mut last.state);
                 live.get_or_insert_with(|| world.save());
             }
-            self.predict_after(self.predictions.len(), cx, world, foresight)
+            self.predict_after(self.predictions.len(), cx, world, predictor)
         };
         let record = if is_confirmed { &self.settled.upcoming } else { &next.record };
         world.step(record, tick <= self.furthest, &mut next.output);
@@ -310,12 +310,12 @@ impl Timeline {
         count: usize,
         cx: &Context,
         world: &dyn World,
-        foresight: &impl Foresight,
+        predictor: &impl Predictor,
     ) -> Box<Prediction> {
         let mut next = self.spare.pop().unwrap_or_default();
         let before = count.checked_sub(1).map(|index| &self.predictions[index].record);
         next.record.clone_from(before.unwrap_or(&self.settled.record));
-        foresight.predict(cx, world, &self.settled.record, &mut next.record);
+        predictor.predict(cx, world, &self.settled.record, &mut next.record);
         next
     }
 

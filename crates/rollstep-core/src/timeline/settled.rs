@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::hashes::Hashes;
-use super::verdicts::Verdicts;
+use super::outcomes::Outcomes;
 use crate::context::Context;
 use crate::game::Output;
 use crate::game::world::{Moment, Saved, World};
@@ -29,7 +29,7 @@ pub(crate) struct Settled {
     /// The states of the last few ticks, if the settings ask for them. Oldest first.
     pub(crate) recent: VecDeque<Kept>,
     pub(crate) hashes: Hashes,
-    pub(crate) verdicts: Verdicts,
+    pub(crate) outcomes: Outcomes,
 }
 
 impl Settled {
@@ -106,10 +106,10 @@ impl Settled {
             self.recent.push_back(kept);
         }
         for (id, outcome) in output.outcomes(&self.record) {
-            self.verdicts.insert(id, outcome);
+            self.outcomes.insert(id, outcome);
         }
         if !self.record.joined.is_empty() {
-            self.verdicts.forget_departed(&self.record.roster);
+            self.outcomes.forget_departed(&self.record.roster);
         }
         world.observe(Moment::Confirmed(&self.record, hash));
     }

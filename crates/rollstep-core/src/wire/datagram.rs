@@ -9,7 +9,7 @@ const PROGRESS: u8 = 1 << 1;
 const CLOCK: u8 = 1 << 2;
 const ACK: u8 = 1 << 3;
 const HASH: u8 = 1 << 4;
-const FRAMES: u8 = 1 << 5;
+const INPUT_FRAMES: u8 = 1 << 5;
 /// From the host: records follow. From anybody else: it asks for them.
 const RECORDS: u8 = 1 << 6;
 const ODD_ROUND: u8 = 1 << 7;
@@ -42,11 +42,11 @@ pub(crate) struct Progress<'a> {
     pub(crate) head: Tick,
     /// Its input clock, in ticks, while that runs.
     pub(crate) clock: Option<f64>,
-    /// The first of the receiver's frames that it lacks.
-    pub(crate) frames_needed: Tick,
+    /// The first of the receiver's input frames that it lacks.
+    pub(crate) inputs_needed: Tick,
     /// The host's newest hashed tick, and the low bits of its chain of hashes.
     pub(crate) hash: Option<(Tick, u16)>,
-    pub(crate) frames: Option<Run<'a>>,
+    pub(crate) input_frames: Option<Run<'a>>,
     pub(crate) records: Option<Run<'a>>,
     pub(crate) wants_records: bool,
 }
@@ -98,17 +98,17 @@ impl<'a> Progress<'a> {
             flags |= CLOCK;
             put_signed(out, ((clock - self.head.get() as f64) * CLOCK_STEPS_PER_TICK) as i64);
         }
-        if self.frames_needed != self.head + 1 {
+        if self.inputs_needed != self.head + 1 {
             flags |= ACK;
-            put_signed(out, offset(self.frames_needed));
+            put_signed(out, offset(self.inputs_needed));
         }
         if let Some((tick, chain)) = self.hash {
             flags |= HASH;
             put_signed(out, offset(tick));
             out.extend(chain.to_le_bytes());
         }
-        if let Some(run) = self.frames {
-            flags |= FRAMES;
+        if let Some(run) = self.input_frames {
+            flags |= INPUT_FRAMES;
             put_signed(out, offset(run.first));
             out.extend_from_slice(run.bytes);
         }
@@ -129,10 +129,10 @@ impl<'a> Progress<'a> {
             head.checked_add_signed(reader.signed()?).filter(|&tick| tick < MAX_TICK).map(Tick::new)
         };
         let clock = optional(flags & CLOCK, || reader.signed())?;
-        let frames_needed = optional(flags & ACK, || tick(reader))?;
+        let inputs_needed = optional(flags & ACK, || tick(reader))?;
         let hash =
             optional(flags & HASH, || Some((tick(reader)?, u16::from_le_bytes(reader.array()?))))?;
-        let frames = optional(flags & FRAMES, || Run::read(tick(reader)?, reader))?;
+        let input_frames = optional(flags & INPUT_FRAMES, || Run::read(tick(reader)?, reader))?;
         let back = optional(flags & RECORDS, || reader.varint())?;
         let records = match back {
             None | Some(0) => None,
@@ -142,9 +142,9 @@ impl<'a> Progress<'a> {
             odd_round: flags & ODD_ROUND != 0,
             head: Tick::new(head),
             clock: clock.map(|steps| head as f64 + (steps as f64 + 0.5) / CLOCK_STEPS_PER_TICK),
-            frames_needed: frames_needed.unwrap_or(Tick::new(head + 1)),
+            inputs_needed: inputs_needed.unwrap_or(Tick::new(head + 1)),
             hash,
-            frames,
+            input_frames,
             records,
             wants_records: back == Some(0),
         })

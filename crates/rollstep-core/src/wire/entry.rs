@@ -1,4 +1,4 @@
-//! The entries that a tick's record, or one machine's part of it (a frame), is written in. They
+//! The entries that a tick's record, or one machine's part of it (an input frame), is written in. They
 //! say what changed since the tick before, so a tick on which nothing did has none.
 
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub(crate) enum Op<'a> {
     Join {
         peer: PeerId,
         players: Players,
-        first_frame: Tick,
+        first_input: Tick,
     },
     Leave {
         peer: PeerId,

@@ -35,9 +35,9 @@ mod tests {
             odd_round: false,
             head: Tick::new(300),
             clock: Some(304.5),
-            frames_needed: Tick::new(301),
+            inputs_needed: Tick::new(301),
             hash: Some((Tick::new(299), 0xbeef)),
-            frames: Run::read(Tick::new(301), &mut Reader(&run)),
+            input_frames: Run::read(Tick::new(301), &mut Reader(&run)),
             records: None,
             wants_records: false,
         };

@@ -138,7 +138,7 @@ impl<'a> Dice<'a> {
         Proposal { ballot: self.ballot(), members: self.several(Self::voter) }
     }
 
-    /// A frame, or a record.
+    /// An input frame, or a record.
     pub(super) fn entries(&mut self) -> Vec<u8> {
         self.several(Self::entry).concat()
     }
@@ -165,7 +165,7 @@ impl<'a> Dice<'a> {
             3 => Op::Command { id, player, body: &[0, 0] },
             4 => Op::Command { id, player, body: self.bytes() },
             5 => Op::LargeCommand { id, player, digest: self.number() },
-            6 => Op::Join { peer: self.peer(), players: self.players(), first_frame: self.tick() },
+            6 => Op::Join { peer: self.peer(), players: self.players(), first_input: self.tick() },
             7 => Op::Leave { peer: self.peer(), reason: self.reason() },
             8 => Op::Elected(self.ballot()),
             9 => Op::Mode(self.pick([Mode::Lockstep, Mode::Predict, Mode::Auto])),

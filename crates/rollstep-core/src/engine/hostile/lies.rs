@@ -20,7 +20,7 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
     dice.promised = table[victim].engine.core.election.promised();
     match dice.byte() % 16 {
         0 => table.machines[liar].slants[victim] = slant(dice),
-        1 => table.cx(liar).frames.push(&dice.entries()),
+        1 => table.cx(liar).input_frames.push(&dice.entries()),
         2 => table.machines[liar].is_deaf ^= true,
         3 => {
             let flags = dice.byte();
@@ -49,11 +49,11 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
 fn slant(dice: &mut Dice<'_>) -> Slant {
     Slant {
         head: dice.maybe(Dice::tick),
-        frames_needed: dice.maybe(Dice::tick),
+        inputs_needed: dice.maybe(Dice::tick),
         clock: dice.maybe(|dice| dice.tick().get() as f64 * dice.pick([1.0, -1.0])),
         chain: dice.maybe(|dice| dice.byte().into()),
         withholds: dice.byte() % 8 == 7,
-        frame: dice.maybe(Dice::entries),
+        input_frame: dice.maybe(Dice::entries),
     }
 }
 
@@ -83,7 +83,7 @@ fn record(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> RawRecord {
     roster.ballot = dice.maybe(Dice::ballot).unwrap_or(roster.ballot);
     for seat in &mut roster.seats {
         match dice.byte() % 12 {
-            0 => seat.first_frame = dice.tick(),
+            0 => seat.first_input = dice.tick(),
             1 => seat.next_command = dice.number() as u32,
             2 => seat.players = dice.players(),
             3 => seat.vacated = Some(dice.tick()),
@@ -143,7 +143,7 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
                 players: dice.number() as usize,
                 ticket: dice.bytes().to_vec().into(),
                 settings: None,
-                last_frame: dice.tick(),
+                last_input: dice.tick(),
                 followed: dice.flip().then(|| dice.ballot()),
             };
             let mut bytes = Vec::new();
@@ -151,7 +151,7 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
             Message::Hello { version: PROTOCOL_VERSION, application: bytes.into() }
         }
         1 => Message::Piece(dice.bytes().to_vec().into()),
-        2 | 3 => Message::Frames { round: dice.round(), run: dice.run() },
+        2 | 3 => Message::InputFrames { round: dice.round(), run: dice.run() },
         4 | 5 => Message::Records { round: dice.round(), run: dice.run() },
         6 => match dice.byte() % 4 {
             0 => Message::Refused(Refusal::Denied(dice.text())),

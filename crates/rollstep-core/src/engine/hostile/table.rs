@@ -67,13 +67,13 @@ impl Commands for Tally {
 #[derive(Clone, Default)]
 pub(super) struct Slant {
     pub(super) head: Option<Tick>,
-    pub(super) frames_needed: Option<Tick>,
+    pub(super) inputs_needed: Option<Tick>,
     pub(super) clock: Option<f64>,
     pub(super) chain: Option<u16>,
-    /// Its frames and records are left out.
+    /// Its input frames and records are left out.
     pub(super) withholds: bool,
-    /// Every one of its frames is this one.
-    pub(super) frame: Option<Vec<u8>>,
+    /// Every one of its input frames is this one.
+    pub(super) input_frame: Option<Vec<u8>>,
 }
 
 impl Slant {
@@ -83,16 +83,16 @@ impl Slant {
         else {
             return datagram;
         };
-        let (mut frames, mut out) = (Vec::new(), Vec::new());
-        if let Some((run, frame)) = progress.frames.zip(self.frame.as_deref()) {
-            Run::write(run.items_from(run.first).map(|_| frame), &mut frames);
-            progress.frames = Run::read(run.first, &mut Reader(&frames));
+        let (mut input_frames, mut out) = (Vec::new(), Vec::new());
+        if let Some((run, input_frame)) = progress.input_frames.zip(self.input_frame.as_deref()) {
+            Run::write(run.items_from(run.first).map(|_| input_frame), &mut input_frames);
+            progress.input_frames = Run::read(run.first, &mut Reader(&input_frames));
         }
         if self.withholds {
-            (progress.frames, progress.records) = (None, None);
+            (progress.input_frames, progress.records) = (None, None);
         }
         progress.head = self.head.unwrap_or(progress.head);
-        progress.frames_needed = self.frames_needed.unwrap_or(progress.frames_needed);
+        progress.inputs_needed = self.inputs_needed.unwrap_or(progress.inputs_needed);
         progress.clock = self.clock.or(progress.clock);
         progress.hash = progress.hash.map(|(tick, chain)| (tick, self.chain.unwrap_or(chain)));
         Datagram::write_status(timing, Some(&progress), &mut out);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::authority::has_own_decrees;
+use crate::authority::has_own_host_ops;
 use crate::context::Context;
 use crate::link::message::{OwnedRun, Promise, Vote};
 use crate::wire::{Ballot, Run};
@@ -27,7 +27,7 @@ impl Backlogs {
         }
     }
 
-    /// A host knows what it decreed, so a guest can't slip orders into the records that it hands over.
+    /// A host knows what it ordered, so a guest can't slip orders into the records that it hands over.
     pub(super) fn is_credible(
         &self,
         cx: &Context,
@@ -38,11 +38,11 @@ impl Backlogs {
         Some(promise.installed) <= cx.ballot
             && self.runs(from, ballot).all(|run| {
                 run.first > cx.head()
-                    && run.end <= cx.frames.end()
+                    && run.end <= cx.input_frames.end()
                     && run
                         .items_from(run.first)
                         .zip(run.first.through(run.end))
-                        .all(|(entries, tick)| has_own_decrees(cx, tick, entries))
+                        .all(|(entries, tick)| has_own_host_ops(cx, tick, entries))
             })
     }
 

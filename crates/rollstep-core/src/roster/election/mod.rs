@@ -256,7 +256,7 @@ impl Election {
         cx.amendment = Some(Amendment { tick: cx.head() + 1, ballot, leaving });
         self.precedents.on_commit(cx, ballot, precedents);
         if let Some(old_host) = old_host.filter(|&old_host| old_host != ballot.proposer) {
-            cx.attachment += 1;
+            cx.epoch += 1;
             cx.trusts_host_only &= !cx.is_host();
             // A guest's own wish has no say in a mesh, and must not gain one by a promotion.
             cx.config.mode = None;

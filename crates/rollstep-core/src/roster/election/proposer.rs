@@ -204,8 +204,8 @@ impl Election {
             tracing::debug!(?promises, "outvoted");
             return self.holdouts.clear();
         }
-        // Nobody can have confirmed a tick without this member's frame.
-        let is_possible = best.head <= cx.head().max(cx.frames.end() - 1);
+        // Nobody can have confirmed a tick without this member's input frame.
+        let is_possible = best.head <= cx.head().max(cx.input_frames.end() - 1);
         if !is_possible || !self.backlogs.adopt(cx, source, ballot, best.head) {
             return self.holdouts.push(source);
         }

@@ -22,7 +22,7 @@ impl Membership {
             }
             return;
         }
-        let is_host_stranded = self.stranded == Some(cx.attachment) && !cx.has_lost_host();
+        let is_host_stranded = self.stranded == Some(cx.epoch) && !cx.has_lost_host();
         let reason = match trouble {
             _ if cx.is_decided => return self.cut_off = None,
             _ if !self.is_admitted() => Some(Disconnection::Dropped),

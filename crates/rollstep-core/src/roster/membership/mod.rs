@@ -51,7 +51,7 @@ pub(crate) struct Membership {
     /// The record and hash chain of the state that is on its way.
     arriving: Option<(RawRecord, u64)>,
     pub(crate) contacts: Contacts,
-    /// The attachment under which the host said that it is cut off from the majority.
+    /// The epoch under which the host said that it is cut off from the majority.
     stranded: Option<u32>,
     /// Another host, named by somebody whose word does not count in an election. What a member
     /// says is in `Peer::denounced`.
@@ -108,7 +108,7 @@ impl Membership {
     }
 
     pub(crate) fn on_stranded(&mut self, cx: &Context, is_stranded: bool) {
-        self.stranded = is_stranded.then_some(cx.attachment);
+        self.stranded = is_stranded.then_some(cx.epoch);
     }
 
     pub(crate) fn on_welcome(
@@ -227,7 +227,7 @@ impl Membership {
             players: cx.config.players,
             ticket: cx.config.ticket.clone().into(),
             settings: cx.config.expected_settings.clone(),
-            last_frame: cx.frames.end() - 1,
+            last_input: cx.input_frames.end() - 1,
             followed: cx.followed,
         };
         crate::wire::append(&form, &mut application);
@@ -240,12 +240,12 @@ impl Membership {
 
     fn drop_out(&mut self, cx: &mut Context) {
         (cx.is_in_match, cx.is_frozen, cx.is_decided) = (false, false, false);
-        cx.attachment += 1;
+        cx.epoch += 1;
         (self.phase, self.arriving, self.rival) = (Phase::Outside, None, None);
         // Having found the match again, it gets a whole grace period for getting in.
         self.cut_off = self.cut_off.map(|(_, reason)| (cx.now, reason));
         for peer in cx.peers.iter_mut() {
-            (peer.frames, peer.denounced) = (None, None);
+            (peer.input_frames, peer.denounced) = (None, None);
             // What was held against it belongs to the match that this participant has fallen out of.
             if peer.resigned.is_none() && !peer.is_closed && self.contacts.has(peer.id) {
                 (peer.expelled, peer.forget_at) = (None, None);

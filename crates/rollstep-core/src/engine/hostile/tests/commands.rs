@@ -46,7 +46,7 @@ fn a_flood_of_commands_gets_four_into_each_tick() {
                 let next = table.next_command();
                 table.machines[LIAR]
                     .slants
-                    .fill(Slant { frame: Some(small(next..next + 500)), ..Slant::default() });
+                    .fill(Slant { input_frame: Some(small(next..next + 500)), ..Slant::default() });
             });
         });
         let most = COMMANDS_PER_TICK as u64 * table.cx(HOST).head().since(first);
@@ -89,7 +89,7 @@ fn bodies_that_compress_to_nothing_are_held_to_a_megabyte_a_second() {
     table.keep_lying(4 * SECOND, |table| {
         // Small commands use up each body's number, so that it need not wait for its turn.
         let next = table.next_command();
-        table.machines[LIAR].slants[HOST].frame = Some(small(next..next + 4));
+        table.machines[LIAR].slants[HOST].input_frame = Some(small(next..next + 4));
         table.send_body(next + 8, parcel, &body);
     });
     assert!((4 * MEGABYTE..=9 * MEGABYTE).contains(&table.bodies(HOST)), "{}", table.bodies(HOST));
@@ -137,7 +137,7 @@ fn a_joiner_is_not_sent_the_bodies_that_its_state_has_taken_in() {
     table.cx(FRIEND).log.bodies = Default::default();
     table.send(FRIEND, HOST, ToHost::Resync);
     table.run(SECOND);
-    assert_eq!(table.cx(FRIEND).attachment, 2);
+    assert_eq!(table.cx(FRIEND).epoch, 2);
     assert_eq!((table.bodies(HOST), table.bodies(FRIEND)), (5003, 0));
 }
 

@@ -3,7 +3,7 @@
 use super::super::dice::{idle_run, run_of};
 use super::super::table::{FRIEND, HOST, LIAR, SECOND, Slant, Table, id};
 use super::{MEGABYTE, each_topology, entries, peak_memory};
-use crate::limits::{MAX_FRAME, MAX_TICKET_BYTES, MAX_WAITING_FRAMES};
+use crate::limits::{MAX_INPUT_FRAME, MAX_TICKET_BYTES, MAX_WAITING_INPUT_FRAMES};
 use crate::link::message::{Message, RepairRequest, ToGuest, ToHost};
 use crate::link::stream::MAX_MESSAGE;
 use crate::wire::{Ballot, Op, append};
@@ -21,7 +21,7 @@ fn input_stamped_30_000_ticks_ahead_is_refused() {
         let memory = peak_memory(|| {
             table.keep_lying(100, |table| {
                 let run = run_of(table.cx(HOST).head() + 30_000, &[&[LIAR as u8, 1, 99]]);
-                table.send(LIAR, HOST, Message::Frames { round: 0, run });
+                table.send(LIAR, HOST, Message::InputFrames { round: 0, run });
             });
         });
         table.run(2);
@@ -36,40 +36,40 @@ fn input_for_all_ticks_to_come_is_taken_up_to_twice_the_lead() {
     each_topology(|settings| {
         let mut table = Table::playing(settings, 0);
         let run = idle_run(Tick::new(1), u64::MAX / 2);
-        table.send(LIAR, HOST, Message::Frames { round: 0, run });
+        table.send(LIAR, HOST, Message::InputFrames { round: 0, run });
         table.run(1);
         let cx = table.cx(HOST);
         let limit = cx.head() + 2 * cx.settings.max_lead();
         table.run(1);
-        assert_eq!(table.cx(HOST).frames_of(id(LIAR)).unwrap().end(), limit + 1);
+        assert_eq!(table.cx(HOST).input_frames_of(id(LIAR)).unwrap().end(), limit + 1);
         table.end_in_agreement();
     });
 }
 
 #[test]
-fn a_server_merges_a_bounded_number_of_late_frames_into_one_tick() {
+fn a_server_merges_a_bounded_number_of_late_input_frames_into_one_tick() {
     let mut table = Table::playing(Settings::server(3), 0);
     table.machines[LIAR].slants[HOST].withholds = true;
     // Or its engine would send them on the stream instead.
-    table.machines[HOST].slants[LIAR].frames_needed = Some(Tick::new(1 << 30));
+    table.machines[HOST].slants[LIAR].inputs_needed = Some(Tick::new(1 << 30));
     table.run(250 * SECOND);
     let mut late = table[HOST].engine.stats().late_inputs;
-    let (before, first) = (late, table.cx(HOST).frames_of(id(LIAR)).unwrap().end());
-    table.send(LIAR, HOST, Message::Frames { round: 0, run: idle_run(first, 4000) });
+    let (before, first) = (late, table.cx(HOST).input_frames_of(id(LIAR)).unwrap().end());
+    table.send(LIAR, HOST, Message::InputFrames { round: 0, run: idle_run(first, 4000) });
     for _ in 0..5 {
         table.run(1);
         let earlier = std::mem::replace(&mut late, table[HOST].engine.stats().late_inputs);
-        assert!(late - earlier <= MAX_WAITING_FRAMES);
+        assert!(late - earlier <= MAX_WAITING_INPUT_FRAMES);
     }
-    assert!(late - before >= MAX_WAITING_FRAMES);
+    assert!(late - before >= MAX_WAITING_INPUT_FRAMES);
 }
 
 #[test]
 fn input_for_another_or_an_unknown_player_is_refused() {
     each_topology(|settings| {
         let mut table = Table::playing(settings, 0);
-        let frame = [HOST, FRIEND, 3, 63].map(|player| [player as u8, 1, 99]).concat();
-        table.cx(LIAR).frames.push(&frame);
+        let input_frame = [HOST, FRIEND, 3, 63].map(|player| [player as u8, 1, 99]).concat();
+        table.cx(LIAR).input_frames.push(&input_frame);
         table.keep_lying(SECOND, |_| {});
         table.end_in_agreement();
         assert_eq!((table.refused(HOST), table[HOST].world.forgeries), (4, 0));
@@ -77,25 +77,31 @@ fn input_for_another_or_an_unknown_player_is_refused() {
 }
 
 #[test]
-fn an_input_may_have_64_bytes_and_a_command_in_a_frame_200() {
+fn an_input_may_have_64_bytes_and_a_command_in_an_input_frame_200() {
     let id = CommandId { seat: LIAR as u32, number: 0 };
     let command = |length| entries(&[Op::Command { id, player: None, body: &vec![0; length] }]);
     let input = |length| [vec![0x40 | LIAR as u8, length], vec![0; length.into()]].concat();
-    for (frame, refused) in [(input(64), 0), (input(65), 1), (command(200), 0), (command(201), 1)] {
+    for (input_frame, refused) in
+        [(input(64), 0), (input(65), 1), (command(200), 0), (command(201), 1)]
+    {
         let mut table = Table::playing(Settings::server(3), 0);
-        table.cx(LIAR).frames.push(&frame);
+        table.cx(LIAR).input_frames.push(&input_frame);
         table.run(SECOND);
         assert_eq!(table.refused(HOST), refused);
     }
 }
 
 #[test]
-fn a_frame_of_more_than_8_kib_counts_as_empty() {
-    for (length, refused) in [(MAX_FRAME, 1), (MAX_FRAME + 1, 0)] {
+fn an_input_frame_of_more_than_8_kib_counts_as_empty() {
+    for (length, refused) in [(MAX_INPUT_FRAME, 1), (MAX_INPUT_FRAME + 1, 0)] {
         let mut table = Table::playing(Settings::server(3), 0);
-        table.cx(LIAR).frames.push(&vec![0xff; length]);
+        table.cx(LIAR).input_frames.push(&vec![0xff; length]);
         table.keep_lying(SECOND, |_| {});
-        assert_eq!(table.refused(HOST), refused, "only a frame that is read is found malformed");
+        assert_eq!(
+            table.refused(HOST),
+            refused,
+            "only a input_frame that is read is found malformed"
+        );
     }
 }
 
@@ -124,9 +130,9 @@ fn commands_in_the_name_of_the_host_or_of_another_reach_no_step() {
         };
         let from_own_seat = [None, Some(HOST), Some(FRIEND), Some(LIAR)];
         let own = [0, 1, 2, 3].map(|n| command(LIAR, n, from_own_seat[n as usize]));
-        table.cx(LIAR).frames.push(&entries(&own));
+        table.cx(LIAR).input_frames.push(&entries(&own));
         let others = [command(HOST, 0, None), command(FRIEND, 0, Some(FRIEND))];
-        table.cx(LIAR).frames.push(&entries(&others));
+        table.cx(LIAR).input_frames.push(&entries(&others));
         table.run(SECOND);
         table.end_in_agreement();
         assert_eq!((table[HOST].world.commands, table[HOST].world.forgeries), (1, 0));
@@ -137,7 +143,7 @@ fn commands_in_the_name_of_the_host_or_of_another_reach_no_step() {
 fn a_guests_decrees_and_orders_are_refused() {
     each_topology(|settings| {
         let mut table = Table::playing(settings, 0);
-        let decrees = [
+        let host_ops = [
             Op::End,
             Op::Pause(true),
             Op::Mode(Mode::Lockstep),
@@ -145,13 +151,13 @@ fn a_guests_decrees_and_orders_are_refused() {
             Op::Join {
                 peer: id(3),
                 players: Player::new(FRIEND).into(),
-                first_frame: Tick::new(0),
+                first_input: Tick::new(0),
             },
             Op::Elected(Ballot { number: 9, proposer: id(LIAR) }),
         ];
-        table.cx(LIAR).frames.push(&entries(&decrees));
+        table.cx(LIAR).input_frames.push(&entries(&host_ops));
         for victim in [HOST, FRIEND] {
-            let run = run_of(table.cx(victim).head() + 1, &[&entries(&decrees)[..]; 9]);
+            let run = run_of(table.cx(victim).head() + 1, &[&entries(&host_ops)[..]; 9]);
             table.send(LIAR, victim, Message::Records { round: 0, run });
             table.send(LIAR, victim, ToGuest::Kicked(String::new()));
             table.send(LIAR, victim, ToGuest::Final { round: 0, hash: 0 });
@@ -164,11 +170,11 @@ fn a_guests_decrees_and_orders_are_refused() {
 }
 
 #[test]
-fn false_acks_of_frames_and_records_cost_little_and_change_no_state() {
+fn false_acks_of_input_frames_and_records_cost_little_and_change_no_state() {
     each_topology(|settings| {
         for claim in [0, 30_000, (1 << 48) - 2].map(|tick| Some(Tick::new(tick))) {
             let mut table = Table::playing(settings.clone(), 0);
-            let slant = Slant { head: claim, frames_needed: claim, ..Slant::default() };
+            let slant = Slant { head: claim, inputs_needed: claim, ..Slant::default() };
             table.machines[LIAR].slants.fill(slant);
             let memory = peak_memory(|| table.run(10 * SECOND));
             // A mesh waits for a member that has cut itself off from its input, until that is removed.
@@ -194,7 +200,7 @@ fn acknowledging_packets_but_never_their_bytes_does_not_pile_them_up() {
     table.machines[LIAR].is_crashed = true;
     let mut offset = table.cx(LIAR).peers.get(id(HOST)).unwrap().link.stream.pushed();
     let (mut packets, mut most) = (1_u64, 0);
-    for frame in 0..20 * SECOND as u64 {
+    for input_frame in 0..20 * SECOND as u64 {
         // An echo keeps it from timing out, and the highest ack that is accepted is searched for.
         table.inject(LIAR, HOST, &[1, 0, 0, 0, 0]);
         loop {
@@ -209,7 +215,7 @@ fn acknowledging_packets_but_never_their_bytes_does_not_pile_them_up() {
 
         let (mut segment, mut request) = (vec![0, 2], Vec::new());
         append(&Message::from(repair_request(Vec::new())), &mut request);
-        append(&(1000 + frame, offset, serde_bytes::Bytes::new(&request)), &mut segment);
+        append(&(1000 + input_frame, offset, serde_bytes::Bytes::new(&request)), &mut segment);
         offset += 1 + request.len() as u64;
         table.inject(LIAR, HOST, &segment);
         table.run(1);
@@ -277,18 +283,22 @@ fn a_repair_of_a_state_that_has_outgrown_the_limit_fails_only_the_guest() {
 }
 
 #[test]
-fn frames_that_were_held_back_cannot_pile_up_during_a_pause() {
+fn input_frames_that_were_held_back_cannot_pile_up_during_a_pause() {
     let mut table = Table::playing(Settings::server(3), 0);
     table.cx(LIAR).is_in_match = false;
     table.run(60 * SECOND);
     table.machines[HOST].engine.set_paused(true).unwrap();
     let waiting = |table: &mut Table| {
-        table.cx(HOST).frames_of(id(LIAR)).map(|feed| (feed.end(), feed.size() as u64)).unwrap()
+        table
+            .cx(HOST)
+            .input_frames_of(id(LIAR))
+            .map(|feed| (feed.end(), feed.size() as u64))
+            .unwrap()
     };
     for _ in 0..10 * SECOND {
         table.run(1);
-        let run = run_of(waiting(&mut table).0, &[&[0xff; MAX_FRAME][..]; 12]);
-        table.send(LIAR, HOST, Message::Frames { round: 0, run });
+        let run = run_of(waiting(&mut table).0, &[&[0xff; MAX_INPUT_FRAME][..]; 12]);
+        table.send(LIAR, HOST, Message::InputFrames { round: 0, run });
     }
     assert_eq!(waiting(&mut table).1, MEGABYTE);
 }

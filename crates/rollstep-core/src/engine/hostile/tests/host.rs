@@ -92,7 +92,7 @@ fn numbers_at_the_end_of_their_range_do_not_overflow() {
             let seats = &mut Arc::make_mut(&mut record.roster).seats;
             let players = seats.pop().unwrap().players;
             seats[FRIEND].players |= players;
-            seats[FRIEND].first_frame = Tick::new(u64::MAX);
+            seats[FRIEND].first_input = Tick::new(u64::MAX);
         },
     ];
     for edit in edits {

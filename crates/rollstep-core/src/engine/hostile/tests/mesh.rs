@@ -44,7 +44,7 @@ fn telling_two_others_different_input_is_detected_and_the_match_ends_in_one_stat
             let mut table = Table::playing(Settings::mesh(3).mode(mode), 2000);
             table.machines[FRIEND].engine.keep_desync_reports(1 << 20);
             table.run(SECOND);
-            table.machines[LIAR].slants[deceived].frame = Some(vec![LIAR as u8, 1, 99]);
+            table.machines[LIAR].slants[deceived].input_frame = Some(vec![LIAR as u8, 1, 99]);
             table.run(3 * SECOND);
             let conflict = Event::ConflictingInput { players: Player::new(LIAR).into() };
             assert!(table[FRIEND].events.contains(&conflict), "{:?}", table[FRIEND].events);
@@ -62,10 +62,10 @@ fn telling_two_others_different_input_is_detected_and_the_match_ends_in_one_stat
 
 #[test]
 fn the_repair_of_a_conflict_may_fall_into_an_election() {
-    for frames in 0..12 {
+    for input_frames in 0..12 {
         let mut table = Table::playing(Settings::mesh(3), 2000);
-        table.machines[LIAR].slants[FRIEND].frame = Some(vec![LIAR as u8, 1, 99]);
-        table.run(frames);
+        table.machines[LIAR].slants[FRIEND].input_frame = Some(vec![LIAR as u8, 1, 99]);
+        table.run(input_frames);
         // It never answers, which keeps the election open for a time-out.
         table.machines[LIAR].is_deaf = true;
         table.demand_election(1);
@@ -122,7 +122,7 @@ fn a_false_promise_to_the_host_costs_nobody_else_a_seat() {
         for _ in 0..4 * SECOND {
             // The longest log is the one that is believed.
             let (ballot, mut promise) = table.promise_to(HOST);
-            promise.head = table.cx(HOST).frames.end() - 1;
+            promise.head = table.cx(HOST).input_frames.end() - 1;
             let (first, count) =
                 (table.cx(HOST).head() + 1, promise.head.since(table.cx(HOST).head()));
             lie(&mut promise);

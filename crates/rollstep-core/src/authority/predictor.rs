@@ -1,26 +1,26 @@
-//! Predicts records from the frames that are here already, and guesses the rest.
+//! Predicts records from the input frames that are here already, and guesses the rest.
 
 use std::sync::Arc;
 
 use super::Controls;
-use super::frames::permitted;
+use super::input_frames::permitted;
 use crate::commands::Outbox;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::record::{RawRecord, Seat};
-use crate::timeline::Foresight;
+use crate::timeline::Predictor;
 use crate::wire::Entry;
 use crate::{Players, Tick};
 
-pub(crate) struct Outlook<'a> {
+pub(crate) struct InputPredictor<'a> {
     pub(crate) controls: &'a Controls,
     pub(crate) outbox: &'a Outbox,
 }
 
-impl Foresight for Outlook<'_> {
+impl Predictor for InputPredictor<'_> {
     fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool {
         let has_arrived = |seat: &Seat| {
-            !(seat.players & guessed).is_empty() && remote_frame(cx, seat, tick).is_some()
+            !(seat.players & guessed).is_empty() && remote_input_frame(cx, seat, tick).is_some()
         };
         !self.outbox.is_empty() || cx.settings.is_mesh() && cx.roster().active().any(has_arrived)
     }
@@ -37,14 +37,14 @@ impl Foresight for Outlook<'_> {
         }
         record.advance(&[]);
         let tick = record.tick;
-        for seat in settled.roster.active().filter(|seat| seat.first_frame <= tick) {
+        for seat in settled.roster.active().filter(|seat| seat.first_input <= tick) {
             let own = (seat.peer == cx.me).then(|| self.controls.inputs_at(cx, tick)).flatten();
             if let Some(inputs) = own {
                 for (player, input) in inputs.filter(|(player, _)| seat.players.contains(*player)) {
                     record.inputs[player.index()].bytes = *input;
                 }
-            } else if let Some(frame) = remote_frame(cx, seat, tick) {
-                permitted(frame, seat, false, |entry, _| {
+            } else if let Some(input_frame) = remote_input_frame(cx, seat, tick) {
+                permitted(input_frame, seat, false, |entry, _| {
                     if let Entry::Input(player, change) = entry {
                         change.apply(&mut record.inputs[player.index()].bytes);
                     }
@@ -61,7 +61,7 @@ impl Foresight for Outlook<'_> {
 }
 
 #[inline]
-fn remote_frame<'a>(cx: &'a Context, seat: &Seat, tick: Tick) -> Option<&'a [u8]> {
+fn remote_input_frame<'a>(cx: &'a Context, seat: &Seat, tick: Tick) -> Option<&'a [u8]> {
     let is_usable = cx.settings.is_mesh() && !cx.trusts_host_only && seat.peer != cx.me;
-    is_usable.then(|| cx.frames_of(seat.peer)?.get(tick))?
+    is_usable.then(|| cx.input_frames_of(seat.peer)?.get(tick))?
 }

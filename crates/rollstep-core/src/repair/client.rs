@@ -43,7 +43,7 @@ pub(crate) struct Desync {
 }
 
 /// Both sides' states of the tick that a repair replaces.
-pub(crate) struct Mended {
+pub(crate) struct Repaired {
     pub(crate) own: Kept,
     pub(crate) host: Kept,
     chain: u64,
@@ -52,7 +52,7 @@ pub(crate) struct Mended {
     pub(crate) is_noteworthy: bool,
 }
 
-impl Mended {
+impl Repaired {
     /// Whose input differs, if the two sides did not even confirm the same records.
     pub(crate) fn conflict(&self) -> Option<Players> {
         let (own, host) = (&self.own.record, &self.host.record);
@@ -65,14 +65,14 @@ impl Mended {
 }
 
 #[derive(Default)]
-pub(crate) struct Mender {
-    attachment: u32,
+pub(crate) struct RepairClient {
+    epoch: u32,
     /// The last tick on which the host's hash is known to have agreed.
     agreed: Tick,
     claims: VecDeque<(Tick, u16)>,
     serial: u32,
     repair: Option<Repair>,
-    /// The reported mismatch that is not mended yet.
+    /// The reported mismatch that is not repaired yet.
     desync: Option<Desync>,
     is_requested: bool,
     needs_whole: bool,
@@ -80,7 +80,7 @@ pub(crate) struct Mender {
     reports_paid_until: Duration,
 }
 
-impl Mender {
+impl RepairClient {
     pub(crate) fn agreed(&self) -> Tick {
         self.agreed
     }
@@ -99,7 +99,7 @@ impl Mender {
     }
 
     pub(crate) fn on_claim(&mut self, cx: &Context, tick: Tick, chain: u16) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         if self.claims.len() < MOST_CLAIMS
             && self.claims.back().is_none_or(|&(last, _)| tick > last)
         {
@@ -108,7 +108,7 @@ impl Mender {
     }
 
     pub(crate) fn on_offer(&mut self, cx: &mut Context, timeline: &Timeline, offer: RepairOffer) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         let may_report = self.may_report(cx);
         let Some(repair) = self
             .repair
@@ -167,8 +167,8 @@ impl Mender {
     }
 
     /// Rebuilds the host's state, once all of a repair has arrived.
-    pub(crate) fn finish(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<Mended> {
-        self.follow_attachment(cx);
+    pub(crate) fn finish(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<Repaired> {
+        self.follow_epoch(cx);
         // A repair can take the log back, and an open election counts on where that ends.
         let is_ready =
             |repair: &mut Repair| repair.own.is_some() && repair.delta.is_some() && !cx.is_frozen;
@@ -197,20 +197,20 @@ impl Mender {
                 differences,
             });
         }
-        Some(Mended { own, host, chain: offer.chain, desync, is_noteworthy })
+        Some(Repaired { own, host, chain: offer.chain, desync, is_noteworthy })
     }
 
     /// Has the timeline resimulate from the host's state.
-    pub(crate) fn apply(&mut self, cx: &mut Context, timeline: &mut Timeline, mended: Mended) {
-        if let Some(players) = mended.conflict() {
+    pub(crate) fn apply(&mut self, cx: &mut Context, timeline: &mut Timeline, repaired: Repaired) {
+        if let Some(players) = repaired.conflict() {
             tracing::warn!(?players, "the records differ from the host's");
             cx.trusts_host_only = true;
-            cx.log.restart(mended.host.record.clone(), cx.history());
+            cx.log.restart(repaired.host.record.clone(), cx.history());
             cx.events.push(Event::ConflictingInput { players });
         }
         cx.stats.repairs += 1;
-        let agreed = std::mem::replace(&mut self.agreed, mended.host.record.tick);
-        timeline.correct(Correction { kept: mended.host, chain: mended.chain, agreed });
+        let agreed = std::mem::replace(&mut self.agreed, repaired.host.record.tick);
+        timeline.correct(Correction { kept: repaired.host, chain: repaired.chain, agreed });
     }
 
     /// Compares hashes, and moves a repair along. `is_wrong` is what the end of the match has found.
@@ -221,7 +221,7 @@ impl Mender {
         timeline: &mut Timeline,
         mut is_wrong: bool,
     ) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         let settled = &timeline.settled;
         while let Some((tick, chain)) =
             self.claims.pop_front_if(|(tick, _)| *tick <= settled.tick())
@@ -246,8 +246,8 @@ impl Mender {
         self.reports_paid_until <= cx.now + (REPORT_BURST - 1) * REPORT_INTERVAL
     }
 
-    fn follow_attachment(&mut self, cx: &Context) {
-        if std::mem::replace(&mut self.attachment, cx.attachment) != cx.attachment {
+    fn follow_epoch(&mut self, cx: &Context) {
+        if std::mem::replace(&mut self.epoch, cx.epoch) != cx.epoch {
             // A new host may disagree about any tick.
             (self.repair, self.desync, self.agreed) = (None, None, Tick::new(0));
             self.claims.clear();

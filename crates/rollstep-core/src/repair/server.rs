@@ -28,7 +28,7 @@ const RECOVERY: Duration = Duration::from_secs(5);
 const SIGNATURE_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-struct Patient {
+struct PeerRepair {
     request: Option<RepairRequest>,
     /// The state that was offered under a serial number, and when.
     offered: Option<(u32, Arc<Capture>, Duration)>,
@@ -36,14 +36,14 @@ struct Patient {
 }
 
 #[derive(Default)]
-pub(crate) struct Surgery {
-    patients: BTreeMap<PeerId, Patient>,
+pub(crate) struct RepairServer {
+    peers: BTreeMap<PeerId, PeerRepair>,
 }
 
-impl Surgery {
+impl RepairServer {
     pub(crate) fn on_request(&mut self, from: PeerId, request: RepairRequest) {
-        let patient = self.patients.entry(from).or_default();
-        (patient.request, patient.offered) = (Some(request), None);
+        let repair = self.peers.entry(from).or_default();
+        (repair.request, repair.offered) = (Some(request), None);
     }
 
     pub(crate) fn on_signature(
@@ -53,12 +53,12 @@ impl Surgery {
         serial: u32,
         signature: &[u8],
     ) {
-        let patient = self.patients.entry(from).or_default();
-        match patient.offered.take_if(|(offered, ..)| *offered == serial) {
+        let repair = self.peers.entry(from).or_default();
+        match repair.offered.take_if(|(offered, ..)| *offered == serial) {
             Some((_, capture, offered_at)) => {
                 let sent = send_delta(cx, from, serial, &capture, offered_at, signature);
                 if sent > capture.parcel.length / 4 * 3 {
-                    patient.whole_repairs_left = WHOLE_REPAIRS;
+                    repair.whole_repairs_left = WHOLE_REPAIRS;
                 }
             }
             None => cx.send(from, ToGuest::Lapsed { serial }),
@@ -72,32 +72,32 @@ impl Surgery {
         settled: &Settled,
         captures: &mut Captures,
     ) {
-        self.patients.retain(|&id, patient| {
+        self.peers.retain(|&id, repair| {
             let Some(Peer { follower: Some(follower), repairs_paid_until, .. }) =
                 cx.peers.get_mut(id)
             else {
                 return false;
             };
             let longest_wait = cx.settings.spectator_delay + SIGNATURE_WAIT;
-            patient.offered.take_if(|(.., at)| cx.now > *at + longest_wait);
+            repair.offered.take_if(|(.., at)| cx.now > *at + longest_wait);
             // The match's end does not wait for a budget, so the final state comes without one.
             let is_free = settled.record.is_last() && !follower.was_sent_last_repair;
             let is_affordable = is_free || *repairs_paid_until <= cx.now;
             if let Some(request) =
-                patient.request.take_if(|request| is_affordable && request.oldest <= settled.tick())
+                repair.request.take_if(|request| is_affordable && request.oldest <= settled.tick())
             {
                 follower.was_sent_last_repair |= is_free;
                 if cx.now > *repairs_paid_until + RECOVERY {
-                    patient.whole_repairs_left = 0;
+                    repair.whole_repairs_left = 0;
                 }
-                patient.offer(cx, world, settled, captures, id, &request);
+                repair.offer(cx, world, settled, captures, id, &request);
             }
             true
         });
     }
 }
 
-impl Patient {
+impl PeerRepair {
     fn offer(
         &mut self,
         cx: &mut Context,

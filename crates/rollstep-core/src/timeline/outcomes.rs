@@ -7,9 +7,9 @@ use crate::record::Roster;
 use crate::{CommandId, Outcome, Tick};
 
 #[derive(Default)]
-pub(crate) struct Verdicts(BTreeMap<CommandId, Outcome>);
+pub(crate) struct Outcomes(BTreeMap<CommandId, Outcome>);
 
-impl Verdicts {
+impl Outcomes {
     pub(super) fn insert(&mut self, id: CommandId, outcome: Outcome) {
         self.0.insert(id, outcome);
         // Its sender has heard of that one, or it would not have sent this one.

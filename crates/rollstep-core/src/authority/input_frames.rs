@@ -1,46 +1,49 @@
-//! Other machines' frames: taking them in, and what each may say.
+//! Other machines' input frames: taking them in, and what each may say.
 
 use std::time::Duration;
 
 use crate::context::Context;
 use crate::limits::{
-    COMMANDS_PER_TICK, MAX_FRAME, MAX_INLINE_COMMAND, MAX_INPUT_BYTES, MAX_WAITING_FRAME_BYTES,
-    MAX_WAITING_FRAMES,
+    COMMANDS_PER_TICK, MAX_INLINE_COMMAND, MAX_INPUT_BYTES, MAX_INPUT_FRAME,
+    MAX_WAITING_INPUT_BYTES, MAX_WAITING_INPUT_FRAMES,
 };
 use crate::record::Seat;
 use crate::wire::{Change, Entries, Entry, Op, Run};
 use crate::{PeerId, Players};
 
-pub(crate) fn accept_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
+pub(crate) fn accept_input_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
     // The sender may be a lead ahead of us in confirming, and another in scheduling.
     let limit = cx.head() + 2 * cx.settings.max_lead();
-    let most = if cx.settings.is_mesh() { u64::MAX } else { MAX_WAITING_FRAMES };
-    let Some(frames) = cx.peers.get_mut(from).and_then(|peer| peer.frames.as_mut()) else { return };
-    let feed = &mut frames.feed;
+    let most = if cx.settings.is_mesh() { u64::MAX } else { MAX_WAITING_INPUT_FRAMES };
+    let Some(input_frames) = cx.peers.get_mut(from).and_then(|peer| peer.input_frames.as_mut())
+    else {
+        return;
+    };
+    let feed = &mut input_frames.feed;
     if run.first > limit.max(feed.end()) {
         cx.stats.refused += 1;
         return;
     }
-    frames.reorder.accept(run, feed.end(), |frame| {
+    input_frames.reorder.accept(run, feed.end(), |input_frame| {
         let is_due = feed.end() <= limit
             && feed.end().since(feed.first()) < most
-            && feed.size() < MAX_WAITING_FRAME_BYTES;
+            && feed.size() < MAX_WAITING_INPUT_BYTES;
         if is_due {
-            feed.push(if frame.len() <= MAX_FRAME { frame } else { &[] });
+            feed.push(if input_frame.len() <= MAX_INPUT_FRAME { input_frame } else { &[] });
         }
         is_due
     });
 }
 
-/// Calls `take` with the entries of `frame` that `seat` is entitled to. Returns how many it refused.
+/// Calls `take` with the entries of `input frame` that `seat` is entitled to. Returns how many it refused.
 pub(super) fn permitted<'a>(
-    frame: &'a [u8],
+    input_frame: &'a [u8],
     seat: &Seat,
     is_host: bool,
     mut take: impl FnMut(Entry<'a>, &'a [u8]),
 ) -> u64 {
     let (mut unheard, mut commands, mut refused) = (seat.players, 0, 0);
-    let mut entries = Entries(frame);
+    let mut entries = Entries(input_frame);
     for (entry, bytes) in entries.by_ref() {
         let is_permitted = match entry {
             Entry::Input(_, Change::Replace(input)) if input.len() > MAX_INPUT_BYTES => false,
@@ -67,12 +70,12 @@ pub(super) fn permitted<'a>(
     refused + u64::from(!entries.0.is_empty())
 }
 
-/// The seats whose frames the next tick needs and does not have.
+/// The seats whose input frames the next tick needs and does not have.
 pub(super) fn missing_seats(cx: &Context) -> impl Iterator<Item = &Seat> {
     let tick = cx.head() + 1;
     cx.roster().active().filter(move |seat| {
-        seat.first_frame <= tick
-            && cx.frames_of(seat.peer).is_none_or(|frames| frames.end() <= tick)
+        seat.first_input <= tick
+            && cx.input_frames_of(seat.peer).is_none_or(|input_frames| input_frames.end() <= tick)
             && !cx.is_voted_out(seat.peer)
     })
 }
@@ -86,13 +89,14 @@ pub(crate) fn missing_players(cx: &Context) -> Players {
     }
 }
 
-/// Counts the time for which a peer answers and yet withholds the frame that everybody waits for.
+/// Counts the time for which a peer answers and yet withholds the input frame that everybody waits for.
 pub(super) fn note_blocking(cx: &mut Context, has_moved: bool) {
     let (next, doubt) = (cx.head() + 1, cx.doubt());
     let is_waiting =
-        !has_moved && !cx.is_frozen && cx.frames.end() > next && !cx.log.head().is_last();
+        !has_moved && !cx.is_frozen && cx.input_frames.end() > next && !cx.log.head().is_last();
     for peer in cx.peers.iter_mut() {
-        let is_missing = peer.frames.as_ref().is_some_and(|frames| frames.feed.end() <= next);
+        let is_missing =
+            peer.input_frames.as_ref().is_some_and(|input_frames| input_frames.feed.end() <= next);
         if is_waiting && is_missing && peer.silence() < doubt {
             peer.blocking += cx.elapsed.min(doubt);
         } else {

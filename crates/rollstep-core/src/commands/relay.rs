@@ -26,7 +26,7 @@ const MOST_WAITING: usize = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// A body that is on its way to the others.
-struct Shipment {
+struct BodyTransfer {
     id: CommandId,
     op: Op<'static>,
     sender: Tenure,
@@ -36,15 +36,15 @@ struct Shipment {
 }
 
 #[derive(Default)]
-pub(crate) struct Depot {
+pub(crate) struct CommandRelay {
     /// At most one for each sender.
-    shipments: Vec<Shipment>,
+    bodies: Vec<BodyTransfer>,
     /// The next outcome that each sender is owed.
     awaited: BTreeMap<PeerId, CommandId>,
-    attachment: u32,
+    epoch: u32,
 }
 
-impl Depot {
+impl CommandRelay {
     /// Accepts the announcement of a body, if it comes from the host or is its sender's turn.
     pub(crate) fn on_announcement(
         &mut self,
@@ -57,8 +57,7 @@ impl Depot {
         let is_its_turn = cx.is_host()
             && cx.roster().active_seat(from).is_some_and(|seat| {
                 let ahead = id.number.wrapping_sub(seat.next_command) as usize;
-                let is_busy =
-                    |shipment: &Shipment| shipment.sender == seat.tenure() && !shipment.is_named;
+                let is_busy = |body: &BodyTransfer| body.sender == seat.tenure() && !body.is_named;
                 let waiting = cx
                     .log
                     .bodies
@@ -66,7 +65,7 @@ impl Depot {
                     .filter(|it| it.id.seat == id.seat && it.id != id);
                 seat.id == id.seat
                     && ahead < COMMANDS_IN_FLIGHT
-                    && !self.shipments.iter().any(is_busy)
+                    && !self.bodies.iter().any(is_busy)
                     && cx.peers.get(from).is_some_and(|it| it.bodies_paid_until <= cx.now + BURST)
                     && waiting.count() < MOST_WAITING
             });
@@ -88,11 +87,11 @@ impl Depot {
         player: Option<Player>,
         bytes: Arc<[u8]>,
     ) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         let seat = cx.roster().seat(id.seat).copied();
         let is_host = cx.is_host();
-        // Replacing a body whose digest is in a frame would leave everybody waiting for the old one.
-        let is_named = self.shipments.iter().any(|shipment| shipment.id == id && shipment.is_named);
+        // Replacing a body whose digest is in an input frame would leave everybody waiting for the old one.
+        let is_named = self.bodies.iter().any(|body| body.id == id && body.is_named);
         if is_host && (is_named || seat.is_none_or(|seat| id.number < seat.next_command)) {
             return;
         }
@@ -106,8 +105,8 @@ impl Depot {
         let transfers =
             receivers.map(|peer| (peer.id, announce_body(peer, body, cx.round, cx.now))).collect();
         let pause = cost(body.bytes.len() as u64);
-        self.shipments.retain(|shipment| shipment.id.seat != id.seat);
-        self.shipments.push(Shipment {
+        self.bodies.retain(|body| body.id.seat != id.seat);
+        self.bodies.push(BodyTransfer {
             id,
             op: Op::LargeCommand { id, player, digest: body.digest },
             sender: seat.tenure(),
@@ -118,7 +117,7 @@ impl Depot {
     }
 
     pub(crate) fn on_await(&mut self, cx: &Context, from: PeerId, id: CommandId) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         if let Some(seat) = cx.roster().active_seat(from).filter(|seat| seat.id == id.seat) {
             let number =
                 id.number.max(seat.next_command.saturating_sub(MAX_QUEUED_COMMANDS as u32));
@@ -134,7 +133,7 @@ impl Depot {
         settled: &Settled,
         is_secure: bool,
     ) {
-        self.follow_attachment(cx);
+        self.follow_epoch(cx);
         if let Some(pending) = outbox.next_upload(cx) {
             let (id, player, bytes) = (pending.id, pending.player, pending.body.clone());
             if let Some(host) = cx.host().and_then(|host| cx.peers.get_mut(host)) {
@@ -143,8 +142,7 @@ impl Depot {
                 self.on_body(cx, id, player, bytes);
             }
         }
-        if cx.is_host()
-            && !(self.shipments.is_empty() && self.awaited.is_empty() && outbox.is_empty())
+        if cx.is_host() && !(self.bodies.is_empty() && self.awaited.is_empty() && outbox.is_empty())
         {
             self.name_delivered(cx);
             if is_secure || cx.is_decided {
@@ -153,18 +151,18 @@ impl Depot {
         }
     }
 
-    fn follow_attachment(&mut self, cx: &Context) {
-        if std::mem::replace(&mut self.attachment, cx.attachment) != cx.attachment {
-            self.shipments.clear();
+    fn follow_epoch(&mut self, cx: &Context) {
+        if std::mem::replace(&mut self.epoch, cx.epoch) != cx.epoch {
+            self.bodies.clear();
             self.awaited.clear();
         }
     }
 
     /// Names each body that every player has, so that nobody stalls on it.
     fn name_delivered(&mut self, cx: &mut Context) {
-        self.shipments.retain_mut(|shipment| {
-            let seat = cx.roster().active().find(|seat| seat.tenure() == shipment.sender);
-            let Some(seat) = seat.filter(|seat| seat.next_command <= shipment.id.number) else {
+        self.bodies.retain_mut(|body| {
+            let seat = cx.roster().active().find(|seat| seat.tenure() == body.sender);
+            let Some(seat) = seat.filter(|seat| seat.next_command <= body.id.number) else {
                 return false;
             };
             let lacks_it = |&(peer, transfer): &(PeerId, u64)| {
@@ -175,17 +173,17 @@ impl Depot {
                         .is_some_and(|peer| !peer.link.uploads.is_delivered(transfer))
             };
             let has_waited_enough =
-                !cx.settings.is_mesh() && cx.now > shipment.not_before + LONGEST_WAIT;
-            if !shipment.is_named
-                && seat.next_command == shipment.id.number
-                && cx.now >= shipment.not_before
+                !cx.settings.is_mesh() && cx.now > body.not_before + LONGEST_WAIT;
+            if !body.is_named
+                && seat.next_command == body.id.number
+                && cx.now >= body.not_before
                 && !cx.roster().paused
-                && (has_waited_enough || !shipment.transfers.iter().any(lacks_it))
+                && (has_waited_enough || !body.transfers.iter().any(lacks_it))
                 // Guests keep them too, and must not run out of room.
                 && cx.log.bodies.spent_size() < MAX_HELD_BODY_BYTES / 2
             {
-                shipment.is_named = true;
-                cx.decrees.push_back(shipment.op);
+                body.is_named = true;
+                cx.host_ops.push_back(body.op);
             }
             true
         });
@@ -204,7 +202,7 @@ impl Depot {
         };
         let outcome = |id: CommandId| -> Option<Outcome> {
             settled.record.roster.seat(id.seat).filter(|seat| id.number < seat.next_command)?;
-            Some(settled.verdicts.get(id)).filter(|outcome| outcome.tick() <= Some(stable))
+            Some(settled.outcomes.get(id)).filter(|outcome| outcome.tick() <= Some(stable))
         };
         while let Some((id, outcome)) = outbox.first_open().and_then(|id| Some((id, outcome(id)?)))
         {
