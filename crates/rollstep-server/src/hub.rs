@@ -13,7 +13,7 @@ use crate::directory::{Directory, Entry};
 use crate::gate::Gate;
 use crate::meters::{Dropped, Meters};
 use crate::port::Port;
-use crate::running::Run;
+use crate::running::{Run, Surroundings};
 use crate::schedule::Schedule;
 use crate::{Config, Ending, Finished};
 
@@ -58,6 +58,10 @@ impl Hub {
             all_finished: Condvar::new(),
             config,
         }
+    }
+
+    pub(crate) fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { config: &self.config, meters: &self.meters, gate: &self.gate }
     }
 
     /// Moves datagrams from the port to their matches. Returns false if some are left.

@@ -83,7 +83,7 @@ fn work(hub: &Hub, desk: &Mutex<Desk>) {
         hub.is_port_attended.store(hub.sort_mail(), Relaxed);
         let entry = task.entry.clone();
         desk.lock().entry = Some(entry.clone());
-        entry.span.in_scope(|| match task.running.run(hub, &entry, due) {
+        entry.span.in_scope(|| match task.running.run(hub.surroundings(), &entry, due) {
             Next::At(due) => hub.schedule.put(entry.slot, task, due),
             Next::Over(ending) => hub.retire(task, ending),
         });

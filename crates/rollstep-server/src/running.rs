@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use rollstep::{Event, Game, Session, Status};
 
 use crate::directory::Entry;
-use crate::hub::Hub;
+use crate::gate::Gate;
+use crate::meters::Meters;
 use crate::plan::UpdateHook;
-use crate::{Ending, SharedPort, Update};
+use crate::{Config, Ending, SharedPort, Update};
 
 /// A lobby that has heard nothing for this long is updated only every `DOZE`, or for a datagram.
 const QUIET: Duration = Duration::from_secs(1);
@@ -24,9 +25,17 @@ pub(crate) enum Next {
     Over(Ending),
 }
 
+/// What a match knows of the server that runs it.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) meters: &'a Meters,
+    pub(crate) gate: &'a Gate,
+}
+
 /// A match, whatever its game.
 pub(crate) trait Run: Send {
-    fn run(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next;
+    fn run(&mut self, server: Surroundings<'_>, entry: &Entry, due: Instant) -> Next;
 }
 
 pub(crate) struct Running<G: Game> {
@@ -76,7 +85,7 @@ impl<G: Game> Running<G> {
         }
     }
 
-    fn advance(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next {
+    fn advance(&mut self, server: Surroundings<'_>, entry: &Entry, due: Instant) -> Next {
         let now = Instant::now();
         let lateness = now.saturating_duration_since(due);
         if let Some((ending, note)) = entry.order.lock().take() {
@@ -91,13 +100,13 @@ impl<G: Game> Running<G> {
 
         let (status, took) = (self.session.status(), now.elapsed());
         if self.session.tick() != tick {
-            hub.meters.tick_time.record(took);
-            hub.meters.tick_lateness.record(lateness);
+            server.meters.tick_time.record(took);
+            server.meters.tick_lateness.record(lateness);
         }
         let is_over = updated.is_err() || matches!(status, Status::Ended | Status::Closed);
         if is_over || now >= self.next_census {
             self.next_census = now + CENSUS_INTERVAL;
-            self.take_census(hub, entry);
+            self.take_census(server, entry);
         }
         if is_over {
             let result = self.result.take().or(self.closing.take());
@@ -112,12 +121,12 @@ impl<G: Game> Running<G> {
         if !self.has_started || !self.session.players().is_empty() {
             self.last_peopled = now;
         }
-        self.charge(hub, now, took);
-        if self.overrun > hub.config.slow_limit {
+        self.charge(server, now, took);
+        if self.overrun > server.config.slow_limit {
             self.close(Ending::TooSlow);
-        } else if now - self.last_peopled > hub.config.empty_limit {
+        } else if now - self.last_peopled > server.config.empty_limit {
             self.close(Ending::Deserted);
-        } else if is_lobby && hub.gate.is_shut() {
+        } else if is_lobby && server.gate.is_shut() {
             self.close(Ending::ShutDown);
         }
         let may_doze = is_lobby && self.closing.is_none() && now - self.last_heard > QUIET;
@@ -148,11 +157,11 @@ impl<G: Game> Running<G> {
         self.session.discard_effects();
     }
 
-    fn charge(&mut self, hub: &Hub, now: Instant, took: Duration) {
+    fn charge(&mut self, server: Surroundings<'_>, now: Instant, took: Duration) {
         let tick_length = Duration::from_secs(1) / self.session.tick_rate();
         self.overrun = (self.overrun + took.min(LARGEST_OVERRUN)).saturating_sub(tick_length);
         if took > tick_length {
-            hub.meters.slow_ticks.increment(1);
+            server.meters.slow_ticks.increment(1);
             if now >= self.next_warning {
                 self.next_warning = now + SLOW_WARNING_INTERVAL;
                 tracing::warn!(?took, ?tick_length, "the match is slow");
@@ -160,12 +169,12 @@ impl<G: Game> Running<G> {
         }
     }
 
-    fn take_census(&mut self, hub: &Hub, entry: &Entry) {
+    fn take_census(&mut self, server: Surroundings<'_>, entry: &Entry) {
         let players = match self.session.status() {
             Status::Lobby { present, .. } => present,
             _ => self.session.players().len(),
         };
-        let meters = &hub.meters;
+        let meters = server.meters;
         entry.headcount.set(meters, players, self.session.peers().count());
         let stats = self.session.stats();
         let old = std::mem::replace(&mut self.counted_stats, stats);
@@ -194,8 +203,8 @@ impl<G: Game> Running<G> {
 }
 
 impl<G: Game<Input: Send, Snapshot: Send> + Send> Run for Running<G> {
-    fn run(&mut self, hub: &Hub, entry: &Entry, due: Instant) -> Next {
-        let payload = match catch_unwind(AssertUnwindSafe(|| self.advance(hub, entry, due))) {
+    fn run(&mut self, server: Surroundings<'_>, entry: &Entry, due: Instant) -> Next {
+        let payload = match catch_unwind(AssertUnwindSafe(|| self.advance(server, entry, due))) {
             Ok(next) => return next,
             Err(payload) => payload,
         };
