@@ -8,29 +8,36 @@ mod authority;
 mod commands;
 mod config;
 mod context;
+mod election;
+mod ending;
 mod engine;
 mod error;
 mod event;
 pub mod files;
 mod game;
+mod guest;
+mod host;
 mod ids;
 mod journal;
+mod lifecycle;
 pub mod limits;
 mod link;
+mod overview;
 mod pacing;
+mod rate_limit;
 mod record;
 mod repair;
+mod replication;
 mod roster;
 mod settings;
 mod stats;
 mod timeline;
 mod wire;
 
-/// The bodies of the fuzz targets.
 #[cfg(fuzzing)]
-pub mod hostile {
-    pub use crate::engine::hostile::{lying_guest, lying_host};
-}
+pub mod hostile;
+#[cfg(all(test, not(fuzzing)))]
+mod hostile;
 
 pub use config::{Applicant, Config, InputDelay};
 pub use context::Network;

@@ -2,16 +2,14 @@
 
 use std::collections::VecDeque;
 
+use super::HostOps;
 use crate::commands::Outbox;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::limits::{MAX_BACKLOG_TICKS, MAX_QUEUED_INPUTS};
 use crate::record::Tenure;
-use crate::wire::{Change, InputBytes, Op};
+use crate::wire::{Change, InputBytes};
 use crate::{Error, Player, Players, Tick};
-
-/// Keeps a host's input frame within the limit.
-const HOST_OPS_PER_TICK: usize = 48;
 
 struct Control {
     player: Player,
@@ -32,8 +30,6 @@ pub(crate) struct Controls {
     samples: Vec<(Player, InputBytes)>,
     /// The input in recent input frames, tick by tick and player by player, for prediction.
     history: VecDeque<InputBytes>,
-    /// This host has ordered a pause, which may not be confirmed yet.
-    is_pausing: bool,
     input_frame: Vec<u8>,
 }
 
@@ -68,11 +64,6 @@ impl Controls {
         self.samples.clear();
     }
 
-    /// Whether the match is or will be paused, with no input frame on its way that could resume it.
-    pub(crate) fn stays_paused(&self, cx: &Context) -> bool {
-        self.is_pausing || cx.roster().paused && cx.input_frames.end() <= cx.head() + 1
-    }
-
     /// Starts over if this machine has a new seat.
     pub(crate) fn follow_seat(&mut self, cx: &mut Context) {
         let seat = cx.seat().copied();
@@ -83,7 +74,7 @@ impl Controls {
             let idle = cx.roster().idle_input;
             let control = |player| Control { player, unsent: None, newest: idle, last_sent: idle };
             self.controls = seat.players.iter().map(control).collect();
-            (self.players, self.is_pausing) = (seat.players, false);
+            self.players = seat.players;
             self.history.clear();
             cx.input_frames.restart(seat.first_input);
             cx.input_frames.reserve(cx.history() as usize, 2 * self.controls.len());
@@ -96,14 +87,15 @@ impl Controls {
         cx: &mut Context,
         world: &dyn World,
         outbox: &mut Outbox,
+        host: Option<&mut HostOps>,
         due: Tick,
     ) -> bool {
         let tick = cx.input_frames.end();
         // A pause ends, like anything else, by a tick. Guests keep their input frames for that one ready,
         // and the host adds its own when it has something to say.
-        let is_due = if cx.roster().paused || self.is_pausing {
+        let is_due = if cx.roster().paused || host.as_ref().is_some_and(|host| host.is_pausing()) {
             let has_nothing_to_say =
-                cx.is_host() && cx.host_ops.is_empty() && cx.amendment.is_none();
+                host.as_ref().is_some_and(|host| host.is_empty()) && cx.life.amendment().is_none();
             tick <= cx.head() + 1 && !has_nothing_to_say
         } else {
             tick <= due
@@ -127,15 +119,8 @@ impl Controls {
             self.history.push_back(input);
         }
         outbox.place(cx, tick, &mut self.input_frame);
-        if outbox.releases_end(cx) {
-            cx.host_ops.push_back(Op::End);
-        }
-        for _ in 0..HOST_OPS_PER_TICK {
-            let Some(host_op) = cx.host_ops.pop_front() else { break };
-            host_op.write(&mut self.input_frame);
-            if let Op::Pause(pauses) = host_op {
-                self.is_pausing = pauses;
-            }
+        if let Some(host) = host {
+            host.write(cx, outbox, &mut self.input_frame);
         }
         cx.input_frames.push(&self.input_frame);
         true
@@ -151,6 +136,13 @@ impl Controls {
             usize::try_from(cx.input_frames.end().since(tick)).ok().filter(|&back| back > 0)?;
         let start = self.history.len().checked_sub(back.checked_mul(self.controls.len())?)?;
         Some(self.players.iter().zip(self.history.range(start..)))
+    }
+
+    /// Forgets the input frames before `oldest`, unless a server still waits for them.
+    pub(crate) fn forget_before(&self, cx: &mut Context, oldest: Tick) {
+        let server = cx.host_peer().filter(|_| !cx.settings.is_mesh());
+        let needed = server.map(|it| it.report.inputs_needed().max(cx.log.backlog_floor()));
+        cx.input_frames.drop_before(needed.map_or(oldest, |needed| needed.min(oldest)));
     }
 
     /// Forgets the input of confirmed ticks.

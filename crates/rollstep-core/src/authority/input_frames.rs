@@ -92,15 +92,17 @@ pub(crate) fn missing_players(cx: &Context) -> Players {
 /// Counts the time for which a peer answers and yet withholds the input frame that everybody waits for.
 pub(super) fn note_blocking(cx: &mut Context, has_moved: bool) {
     let (next, doubt) = (cx.head() + 1, cx.doubt());
-    let is_waiting =
-        !has_moved && !cx.is_frozen && cx.input_frames.end() > next && !cx.log.head().is_last();
+    let is_waiting = !has_moved
+        && !cx.life.is_frozen()
+        && cx.input_frames.end() > next
+        && !cx.log.head().is_last();
     for peer in cx.peers.iter_mut() {
-        let is_missing =
-            peer.input_frames.as_ref().is_some_and(|input_frames| input_frames.feed.end() <= next);
-        if is_waiting && is_missing && peer.silence() < doubt {
-            peer.blocking += cx.elapsed.min(doubt);
+        let is_heard = peer.silence() < doubt;
+        let Some(frames) = &mut peer.input_frames else { continue };
+        if is_waiting && is_heard && frames.feed.end() <= next {
+            frames.blocking += cx.elapsed.min(doubt);
         } else {
-            peer.blocking = Duration::ZERO;
+            frames.blocking = Duration::ZERO;
         }
     }
 }

@@ -22,8 +22,8 @@ pub(super) struct Assembler {
 impl Assembler {
     pub(super) fn confirm(&mut self, cx: &mut Context) -> bool {
         let tick = cx.head() + 1;
-        cx.amendment.take_if(|amendment| amendment.tick < tick);
-        if cx.is_frozen || missing_seats(cx).next().is_some() || !cx.assembles_records() {
+        cx.life.confirm_through(cx.head());
+        if cx.life.is_frozen() || missing_seats(cx).next().is_some() || !cx.assembles_records() {
             return false;
         }
         self.entries.clear();
@@ -52,7 +52,7 @@ impl Assembler {
             }
             input_frames.feed.drop_before(head + 1);
         }
-        if head != self.head || cx.host_peer().is_none_or(|host| host.head <= head) {
+        if head != self.head || cx.host_peer().is_none_or(|host| host.report.head() <= head) {
             (self.head, self.behind_since) = (head, cx.now);
         }
         if is_overtaken || cx.now > self.behind_since + PATIENCE {
@@ -66,7 +66,7 @@ impl Assembler {
 }
 
 fn write_amendment(cx: &Context, tick: Tick, out: &mut Vec<u8>) {
-    let Some(amendment) = cx.amendment.as_ref().filter(|amendment| amendment.tick == tick) else {
+    let Some(amendment) = cx.life.amendment().filter(|amendment| amendment.tick == tick) else {
         return;
     };
     Op::Elected(amendment.ballot).write(out);

@@ -2,12 +2,14 @@
 //! the input frames into a record everywhere, and a server does so alone.
 
 mod controls;
+mod host_ops;
 mod input_frames;
 mod mesh;
 mod predictor;
 mod server;
 
 pub(crate) use self::controls::Controls;
+pub(crate) use self::host_ops::HostOps;
 pub(crate) use self::input_frames::{accept_input_frames, missing_players};
 use self::mesh::Assembler;
 pub(crate) use self::mesh::has_own_host_ops;

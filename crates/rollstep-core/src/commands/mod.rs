@@ -4,8 +4,8 @@
 //! and then names it in its own input frame. Either way the roster counts each seat's commands and a
 //! record accepts only the next, so that sending one again is always safe.
 
+mod bodies;
 mod outbox;
-mod relay;
 
+pub(crate) use self::bodies::{LargeCommand, announce_body, expect_body, store_body, upload_body};
 pub(crate) use self::outbox::Outbox;
-pub(crate) use self::relay::{CommandRelay, announce_body};

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::LargeCommand;
 use crate::context::Context;
 use crate::limits::{
     COMMANDS_IN_FLIGHT, COMMANDS_PER_TICK, MAX_INLINE_COMMAND, MAX_QUEUED_COMMAND_BYTES,
@@ -14,10 +15,10 @@ use crate::timeline::Settled;
 use crate::wire::Op;
 use crate::{CommandId, Error, Event, Outcome, Player, Tick};
 
-pub(super) struct Pending {
-    pub(super) id: CommandId,
-    pub(super) player: Option<Player>,
-    pub(super) body: Arc<[u8]>,
+struct Pending {
+    id: CommandId,
+    player: Option<Player>,
+    body: Arc<[u8]>,
     /// The earliest tick that it can be confirmed on.
     earliest: Tick,
     outcome: Option<Outcome>,
@@ -31,12 +32,10 @@ pub(crate) struct Outbox {
     next_number: u32,
     /// The first command that is in no input frame yet.
     unplaced: u32,
-    /// The epoch under which the host was last asked for outcomes.
-    asked: Option<u32>,
-    /// The large command that was last handed to the host, and under which epoch.
-    uploaded: Option<(u32, u32)>,
-    /// This host ends the match once the commands below this number are in the records.
-    ends_at: Option<u32>,
+    /// The host has been asked for outcomes.
+    has_asked: bool,
+    /// The large command that the host was last handed.
+    uploaded: Option<u32>,
 }
 
 impl Outbox {
@@ -75,7 +74,7 @@ impl Outbox {
     pub(crate) fn follow_seat(&mut self, cx: &mut Context) {
         let Some(&seat) = cx.seat() else {
             // A host without players comes back as a spectator, and never has a seat again.
-            if cx.is_in_match && cx.config.players == 0 && self.seat.take().is_some() {
+            if cx.life.is_in_match() && cx.config.players == 0 && self.seat.take().is_some() {
                 self.abandon(cx);
             }
             return;
@@ -91,12 +90,12 @@ impl Outbox {
                 self.next_number = seat.next_command;
             }
             self.seat = Some(seat.tenure());
-            (self.unplaced, self.asked, self.uploaded) = (seat.next_command, None, None);
-            self.ends_at = None;
+            self.unplaced = seat.next_command;
+            self.on_new_epoch();
             self.queue.iter_mut().for_each(|pending| pending.earliest = seat.first_input);
         }
         if let Some(oldest) = self.queue.front()
-            && self.asked.replace(cx.epoch) != Some(cx.epoch)
+            && !std::mem::replace(&mut self.has_asked, true)
         {
             cx.tell_host(ToHost::AwaitOutcomes(oldest.id));
         }
@@ -122,24 +121,18 @@ impl Outbox {
         }
     }
 
-    /// Has the match's end wait for the commands that are in no input frame yet. Returns false if there are none.
-    pub(crate) fn defer_end(&mut self, cx: &Context) -> bool {
-        if self.first_unplaced(cx).is_some_and(|first| first < self.next_number) {
-            self.ends_at.get_or_insert(self.next_number);
-        }
-        self.defers_end()
+    pub(crate) fn next_number(&self) -> u32 {
+        self.next_number
     }
 
-    pub(crate) fn defers_end(&self) -> bool {
-        self.ends_at.is_some()
+    /// Whether the commands below `number` are all in input frames or records.
+    pub(crate) fn has_placed(&self, cx: &Context, number: u32) -> bool {
+        self.first_unplaced(cx).is_none_or(|first| first >= number)
     }
 
-    /// Whether a deferred end is due now. It says so once.
-    pub(crate) fn releases_end(&mut self, cx: &Context) -> bool {
-        self.defers_end() && {
-            let first = self.first_unplaced(cx);
-            self.ends_at.take_if(|end| first >= Some(*end)).is_some() && cx.is_host()
-        }
+    /// What the host was asked or handed is void.
+    pub(crate) fn on_new_epoch(&mut self) {
+        (self.has_asked, self.uploaded) = (false, None);
     }
 
     fn first_unplaced(&self, cx: &Context) -> Option<u32> {
@@ -147,7 +140,7 @@ impl Outbox {
     }
 
     /// The large command whose turn has come, once per host.
-    pub(super) fn next_upload(&mut self, cx: &Context) -> Option<&Pending> {
+    pub(crate) fn next_upload(&mut self, cx: &Context) -> Option<LargeCommand> {
         self.queue.front()?;
         let number = self.first_unplaced(cx)?;
         let pending = self
@@ -155,11 +148,11 @@ impl Outbox {
             .iter()
             .take(COMMANDS_IN_FLIGHT)
             .find(|pending| pending.id.number == number)?;
-        let upload = Some((number, cx.epoch));
+        let upload = Some(number);
         let is_due = pending.body.len() > MAX_INLINE_COMMAND && self.uploaded != upload;
         is_due.then(|| {
             self.uploaded = upload;
-            pending
+            LargeCommand { id: pending.id, player: pending.player, body: pending.body.clone() }
         })
     }
 
@@ -187,7 +180,7 @@ impl Outbox {
     }
 
     /// The oldest command whose outcome is not known.
-    pub(super) fn first_open(&self) -> Option<CommandId> {
+    pub(crate) fn first_open(&self) -> Option<CommandId> {
         self.queue.iter().find(|pending| pending.outcome.is_none()).map(|pending| pending.id)
     }
 

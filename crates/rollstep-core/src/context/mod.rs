@@ -2,65 +2,44 @@
 
 mod network;
 mod peer;
+mod peers;
+mod report;
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 pub use self::network::Network;
-pub(crate) use self::peer::{Follower, InputFrames, Peer, Peers};
+pub(crate) use self::peer::Peer;
+pub(crate) use self::peers::Peers;
+pub(crate) use self::report::{PeerClock, Report};
 use crate::event::Events;
+use crate::lifecycle::Lifecycle;
 use crate::link::message::{HostAddress, Message};
 use crate::record::{Feed, Log, RawRecord, Roster, Seat};
-use crate::wire::{Ballot, Op};
 use crate::{Config, Error, LeaveReason, PeerId, Settings, Stats, Tick};
 
-/// What an election adds to the record of the first tick after it.
-pub(crate) struct Amendment {
-    pub(crate) tick: Tick,
-    pub(crate) ballot: Ballot,
-    pub(crate) leaving: Vec<(PeerId, LeaveReason)>,
-}
-
+/// Every part may read all of it. A field is written by the owner that it names, or else only
+/// through the methods of its own type.
 pub(crate) struct Context {
     pub(crate) me: PeerId,
+    /// The game's choices. Written by `engine/`.
     pub(crate) config: Config,
-    /// A joiner has the defaults here until it is admitted.
+    /// A joiner has the defaults here until it is admitted. Written by `guest/`.
     pub(crate) settings: Settings,
+    /// Written by `engine/`, like `elapsed`.
     pub(crate) now: Duration,
     /// Since the last update.
     pub(crate) elapsed: Duration,
-
-    /// The host is its proposer. A joiner has none until it is connected.
-    pub(crate) ballot: Option<Ballot>,
-    /// The ballot under which this participant was last in the match.
-    pub(crate) followed: Option<Ballot>,
-    /// Counts the hosts and the states that this participant has started from. Whatever it had
-    /// asked of the host is void when this changes.
-    pub(crate) epoch: u32,
-    /// Counts rematches.
-    pub(crate) round: u8,
-    /// Whether `log` is part of the match. It is not in the lobby, or after being dropped.
-    pub(crate) is_in_match: bool,
-    /// No tick may be confirmed, because an election is open.
-    pub(crate) is_frozen: bool,
-    /// Every player has loaded the first state.
-    pub(crate) has_started: bool,
-    /// The host has named the final state, so nothing can be taken back.
-    pub(crate) is_decided: bool,
-    /// A peer of the mesh told us other input than it told the host.
+    pub(crate) life: Lifecycle,
+    /// A peer of the mesh told us other input than it told the host. Written by `guest/repair.rs`.
     pub(crate) trusts_host_only: bool,
-
     pub(crate) log: Log,
-    /// This participant's own input frames.
+    /// This participant's own. Written by `authority/controls.rs`.
     pub(crate) input_frames: Feed,
-    /// What the host puts into its next input frame.
-    pub(crate) host_ops: VecDeque<Op<'static>>,
-    pub(crate) amendment: Option<Amendment>,
     pub(crate) peers: Peers,
-
+    /// For the game: parts add to it, and none reads it.
     pub(crate) events: Events,
+    /// Likewise.
     pub(crate) stats: Stats,
-    pub(crate) failure: Option<Error>,
 }
 
 impl Context {
@@ -71,28 +50,18 @@ impl Context {
             settings,
             now: Duration::ZERO,
             elapsed: Duration::ZERO,
-            ballot: None,
-            followed: None,
-            epoch: 0,
-            round: 0,
-            is_in_match: false,
-            is_frozen: false,
-            has_started: false,
-            is_decided: false,
+            life: Lifecycle::default(),
             trusts_host_only: false,
             log: Log::default(),
             input_frames: Feed::default(),
-            host_ops: VecDeque::new(),
-            amendment: None,
             peers: Peers::default(),
             events: Events::default(),
             stats: Stats::default(),
-            failure: None,
         }
     }
 
     pub(crate) fn host(&self) -> Option<PeerId> {
-        self.ballot.map(|ballot| ballot.proposer)
+        self.life.host()
     }
 
     pub(crate) fn is_host(&self) -> bool {
@@ -101,6 +70,10 @@ impl Context {
 
     pub(crate) fn host_peer(&self) -> Option<&Peer> {
         self.peers.get(self.host()?)
+    }
+
+    pub(crate) fn host_peer_mut(&mut self) -> Option<&mut Peer> {
+        self.peers.get_mut(self.life.host()?)
     }
 
     /// Whether the host is somebody else, and can't be counted on any more.
@@ -126,7 +99,7 @@ impl Context {
     }
 
     pub(crate) fn host_address(&self, net: &dyn Network) -> HostAddress {
-        let ballot = self.ballot.unwrap_or_default();
+        let ballot = self.life.ballot().unwrap_or_default();
         HostAddress { ballot, contact: net.contact(ballot.proposer).unwrap_or_default().into() }
     }
 
@@ -140,7 +113,12 @@ impl Context {
     }
 
     pub(crate) fn seat(&self) -> Option<&Seat> {
-        self.roster().active_seat(self.me).filter(|_| self.is_in_match)
+        self.roster().active_seat(self.me).filter(|_| self.life.is_in_match())
+    }
+
+    /// Whether `peer` has a seat in the match that this participant is in.
+    pub(crate) fn is_seated(&self, peer: PeerId) -> bool {
+        self.life.is_in_match() && self.roster().active_seat(peer).is_some()
     }
 
     pub(crate) fn input_frames_of(&self, peer: PeerId) -> Option<&Feed> {
@@ -152,7 +130,7 @@ impl Context {
 
     /// Whether an election has taken `peer` out, although no record says so yet.
     pub(crate) fn is_voted_out(&self, peer: PeerId) -> bool {
-        self.amendment.iter().flat_map(|amendment| &amendment.leaving).any(|(out, _)| *out == peer)
+        self.life.amendment().is_some_and(|it| it.leaving.iter().any(|(out, _)| *out == peer))
     }
 
     /// After this much silence a peer is in doubt.
@@ -182,26 +160,25 @@ impl Context {
 
     /// Takes part in the match from the state after `record`.
     pub(crate) fn enter(&mut self, round: u8, record: RawRecord) {
-        let is_fresh = round != self.round || !self.is_in_match;
-        if round != self.round {
+        if round != self.life.round() {
             self.log.bodies = Default::default();
         }
-        if is_fresh {
-            (self.is_frozen, self.is_decided, self.has_started) = (false, false, false);
-            self.amendment = None;
-            self.host_ops.clear();
+        if self.life.enter(round) {
             for peer in self.peers.iter_mut() {
                 peer.restart(record.tick);
-                (peer.input_frames, peer.denounced) = (None, None);
+                peer.unseat();
             }
         }
-        (self.round, self.is_in_match) = (round, true);
-        self.epoch += 1;
         self.log.restart(record, self.history());
     }
 
-    /// Ends the session. The first cause is the one that is reported.
+    /// Goes back to the lobby, as the host.
+    pub(crate) fn reopen(&mut self) {
+        self.log.bodies = Default::default();
+        self.life.reopen();
+    }
+
     pub(crate) fn fail(&mut self, error: Error) {
-        self.failure.get_or_insert(error);
+        self.life.fail(error);
     }
 }

@@ -1,36 +1,13 @@
-//! What is known of each connected machine.
+//! What is known of one connected machine.
 
 use std::time::Duration;
 
-use crate::link::message::{Goodbye, HostAddress};
-use crate::link::{Link, Repeater, Smoothed};
+use super::{PeerClock, Report};
+use crate::link::message::HostAddress;
+use crate::link::{Link, Repeater};
 use crate::record::{Feed, Reorder, Tenure};
 use crate::wire::Ballot;
 use crate::{LeaveReason, PeerId, Tick};
-
-/// A peer that the host has given a state, and now owes the records after it.
-#[derive(Clone, Copy)]
-pub(crate) struct Follower {
-    /// The tick of that state.
-    pub(crate) floor: Tick,
-    /// By how many ticks its records are held back.
-    pub(crate) delay: u64,
-    pub(crate) was_sent_final: bool,
-    pub(crate) has_finished: bool,
-    pub(crate) was_sent_last_repair: bool,
-}
-
-impl Follower {
-    pub(crate) fn new(floor: Tick, delay: u64) -> Self {
-        Self {
-            floor,
-            delay,
-            was_sent_final: false,
-            has_finished: false,
-            was_sent_last_repair: false,
-        }
-    }
-}
 
 /// The input frames of a peer that has a seat.
 #[derive(Default)]
@@ -38,155 +15,147 @@ pub(crate) struct InputFrames {
     pub(crate) tenure: Tenure,
     pub(crate) feed: Feed,
     pub(crate) reorder: Reorder,
+    /// For how long it has been heard while the match waited for its input frame.
+    pub(crate) blocking: Duration,
 }
 
+/// How a peer gave up its seat, with the last election that it had followed.
+#[derive(Clone, Copy)]
+enum Resignation {
+    Goodbye(Ballot),
+    /// It has applied to this host, and has no new seat yet.
+    Application(Ballot),
+}
+
+/// Each open field names the one part that writes it. The others change through the methods here.
 #[derive(Default)]
 pub(crate) struct Peer {
     pub(crate) id: PeerId,
     pub(crate) link: Link,
-    pub(crate) follower: Option<Follower>,
-    /// Set while this participant takes its input frames.
+    /// Set while this participant takes its input frames. Filled by `authority/`.
     pub(crate) input_frames: Option<InputFrames>,
-
-    // What it last said of itself. The last word counts, not the highest, so a stale or false
-    // claim harms nobody else and is put right by the next datagram.
-    pub(crate) head: Tick,
-    pub(crate) inputs_needed: Tick,
-    /// Whether `head` is its own word, and not our assumption.
-    pub(crate) has_reported: bool,
-    pub(crate) wants_records: bool,
-    pub(crate) clock_sample: Option<f64>,
-    /// Its clock minus ours, in ticks, as its datagrams arrive.
-    pub(crate) lead: Smoothed,
-    /// Its clock minus its last confirmed tick.
-    pub(crate) head_lag: f64,
-
+    /// Written by `replication/`.
+    pub(crate) report: Report,
+    /// Sends it this participant's input frames. Written by `replication/`.
     pub(crate) inputs_out: Repeater,
-    pub(crate) records_out: Repeater,
+    /// Steered by `pacing/`.
+    pub(crate) clock: PeerClock,
+    /// The game has been told that it is quiet. Written by `roster/liveness.rs`.
+    pub(crate) is_interrupted: bool,
+    /// It waits to be told who the host is. Written by `roster/host_lookup.rs`.
+    pub(crate) seeks_host: bool,
 
     /// Why it must be taken out of the match, even if it is still heard.
-    pub(crate) expelled: Option<LeaveReason>,
-    /// The last election that it followed before it said goodbye.
-    pub(crate) resigned: Option<Ballot>,
-    /// The same, for one that has applied to this host and has no new seat yet.
-    pub(crate) withdrawn: Option<Ballot>,
+    expelled: Option<LeaveReason>,
+    resignation: Option<Resignation>,
     /// It says that the match has gone on without us, under this host.
-    pub(crate) denounced: Option<HostAddress>,
-    /// For how long it has been heard while a mesh waited for its input frame.
-    pub(crate) blocking: Duration,
+    denounced: Option<HostAddress>,
     /// When its connection is closed, unless it has become part of the match by then.
-    pub(crate) forget_at: Option<Duration>,
-    pub(crate) is_interrupted: bool,
-    /// It has asked who the host is, or applied here by mistake.
-    pub(crate) seeks_host: bool,
-    /// A goodbye that came outside the stream, and has not been acted on.
-    pub(crate) farewell: Option<Goodbye>,
-    pub(crate) is_closed: bool,
-
-    // What it has had from the host, which stays when it applies again.
-    pub(crate) admitted_players: Option<usize>,
-    pub(crate) next_welcome: Duration,
-    pub(crate) repairs_paid_until: Duration,
-    pub(crate) bodies_paid_until: Duration,
-    pub(crate) demands_paid_until: Duration,
+    forget_at: Option<Duration>,
 }
 
 impl Peer {
+    pub(crate) fn new(id: PeerId, head: Tick) -> Self {
+        Self { id, report: Report::assumed(head), ..Self::default() }
+    }
+
     pub(crate) fn silence(&self) -> Duration {
         self.link.meter.silence
     }
 
     /// Why it can't stay in the match, if it can't.
     pub(crate) fn gone(&self, timeout: Duration) -> Option<LeaveReason> {
-        let has_failed = self.silence().max(self.blocking) >= timeout || self.link.is_broken();
+        let is_blocking = self.input_frames.as_ref().is_some_and(|it| it.blocking >= timeout);
+        let has_failed = self.silence() >= timeout || is_blocking || self.link.is_broken();
         self.expelled.or(has_failed.then_some(LeaveReason::TimedOut))
     }
 
-    pub(crate) fn expel(&mut self, reason: LeaveReason) {
-        self.expelled.get_or_insert(reason);
+    pub(crate) fn is_expelled(&self) -> bool {
+        self.expelled.is_some()
+    }
+
+    pub(crate) fn has_said_goodbye(&self) -> bool {
+        matches!(self.resignation, Some(Resignation::Goodbye(_)))
+    }
+
+    /// The last election that it followed, if it has given up its seat.
+    pub(crate) fn resigned_under(&self) -> Option<Ballot> {
+        self.resignation.map(|(Resignation::Goodbye(last) | Resignation::Application(last))| last)
+    }
+
+    pub(crate) fn denounced(&self) -> Option<&HostAddress> {
+        self.denounced.as_ref()
+    }
+
+    pub(crate) fn has_overstayed(&self, now: Duration) -> bool {
+        self.forget_at.is_some_and(|time| now >= time)
     }
 
     /// Forgets its progress, for a match that goes on from `head`.
     pub(crate) fn restart(&mut self, head: Tick) {
-        (self.head, self.inputs_needed) = (head, head + 1);
-        (self.inputs_out, self.records_out) = Default::default();
-        (self.lead, self.clock_sample) = Default::default();
-        (self.blocking, self.has_reported) = (Duration::ZERO, false);
-    }
-}
-
-/// Sorted by id, so that every run visits them in the same order.
-pub(crate) struct Peers {
-    list: Vec<Peer>,
-    /// By an id's last byte, where its peer probably is. That spares most look-ups the search.
-    hints: [u16; 256],
-}
-
-impl Peers {
-    pub(crate) fn get(&self, id: PeerId) -> Option<&Peer> {
-        self.find(id).ok().map(|index| &self.list[index])
+        self.report.restart(head);
+        self.inputs_out = Repeater::default();
+        self.clock.forget();
+        self.input_frames.iter_mut().for_each(|frames| frames.blocking = Duration::ZERO);
     }
 
-    pub(crate) fn get_mut(&mut self, id: PeerId) -> Option<&mut Peer> {
-        self.find(id).ok().map(|index| &mut self.list[index])
+    /// Takes its input frames from `first` on.
+    pub(crate) fn seat(&mut self, tenure: Tenure, first: Tick, players: usize) {
+        let frames = self.input_frames.insert(InputFrames { tenure, ..InputFrames::default() });
+        frames.feed.restart(first);
+        frames.feed.reserve(64, 4 * players);
+        self.keep();
     }
 
-    /// Adds a peer, or replaces the one with its id.
-    pub(crate) fn insert(&mut self, peer: Peer) {
-        match self.find(peer.id) {
-            Ok(index) => self.list[index] = peer,
-            Err(index) => self.list.insert(index, peer),
-        }
-        self.renew_hints();
+    pub(crate) fn unseat(&mut self) {
+        (self.input_frames, self.denounced) = (None, None);
     }
 
-    pub(crate) fn retain(&mut self, keep: impl FnMut(&Peer) -> bool) {
-        self.list.retain(keep);
-        self.renew_hints();
+    /// The first reason counts.
+    pub(crate) fn expel(&mut self, reason: LeaveReason) {
+        self.expelled.get_or_insert(reason);
     }
 
-    #[inline]
-    fn find(&self, id: PeerId) -> Result<usize, usize> {
-        let hint = usize::from(self.hints[last_byte(id)]);
-        if self.list.get(hint).is_some_and(|peer| peer.id == id) {
-            Ok(hint)
-        } else {
-            self.search(id)
+    /// Lets it back in over this connection.
+    pub(crate) fn pardon(&mut self) {
+        self.expelled = None;
+    }
+
+    pub(crate) fn denounce(&mut self, host: HostAddress) {
+        self.denounced = Some(host);
+    }
+
+    pub(crate) fn say_goodbye(&mut self, followed: Ballot) {
+        self.expel(LeaveReason::Goodbye);
+        self.resignation = Some(Resignation::Goodbye(followed));
+    }
+
+    /// It has applied again, having last followed this election, if that is known.
+    pub(crate) fn withdraw(&mut self, followed: Option<Ballot>) {
+        if !self.has_said_goodbye() {
+            self.resignation = followed.map(Resignation::Application);
         }
     }
 
-    #[cold]
-    fn search(&self, id: PeerId) -> Result<usize, usize> {
-        self.list.binary_search_by_key(&id, |peer| peer.id)
+    /// It gets a new seat, or its application has lapsed.
+    pub(crate) fn end_withdrawal(&mut self) {
+        self.withdraw(None);
     }
 
-    fn renew_hints(&mut self) {
-        for (index, peer) in self.list.iter().enumerate() {
-            self.hints[last_byte(peer.id)] = index as u16;
-        }
+    /// Keeps its connection open for as long as it is heard.
+    pub(crate) fn keep(&mut self) {
+        self.forget_at = None;
     }
-}
 
-fn last_byte(id: PeerId) -> usize {
-    <[u8; 16]>::from(id)[15].into()
-}
-
-impl Default for Peers {
-    fn default() -> Self {
-        Self { list: Vec::new(), hints: [0; 256] }
+    pub(crate) fn keep_until(&mut self, time: Duration) {
+        self.forget_at = Some(time);
     }
-}
 
-impl std::ops::Deref for Peers {
-    type Target = [Peer];
-
-    fn deref(&self) -> &[Peer] {
-        &self.list
+    pub(crate) fn keep_at_least_until(&mut self, time: Duration) {
+        self.forget_at = self.forget_at.map(|old| old.max(time));
     }
-}
 
-impl std::ops::DerefMut for Peers {
-    fn deref_mut(&mut self) -> &mut [Peer] {
-        &mut self.list
+    pub(crate) fn keep_at_most_until(&mut self, time: Duration) {
+        self.forget_at = Some(self.forget_at.map_or(time, |old| old.min(time)));
     }
 }

@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use super::Core;
-use crate::authority::missing_players;
+use crate::authority::{HostOps, missing_players};
+use crate::commands::Outbox;
 use crate::context::{Context, Network};
 use crate::game::world::{Lent, Store, encode_command};
-use crate::limits::tidy;
-use crate::roster::{Membership, on_connected};
-use crate::wire::{Ballot, InputBytes, Op};
+use crate::host::Host;
+use crate::overview::{peer_stats, status};
+use crate::replication::receive;
+use crate::roster::{Departure, on_connected, on_disconnected};
+use crate::wire::InputBytes;
 use crate::{
-    CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, LeaveReason,
-    Mode, Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick, Topology,
-    Waiting,
+    CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, Mode,
+    Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick, Topology, Waiting,
 };
 
 /// One participant of a match, as a pure state machine: time and datagrams go in, and datagrams and
@@ -28,45 +30,42 @@ impl<G: Game> Engine<G> {
         settings.check()?;
         config.check(Some(&settings))?;
         let mut cx = Context::new(me, config, settings);
-        cx.ballot = Some(Ballot { number: 0, proposer: me });
-        Ok(Self { core: Box::new(Core::new(cx, Membership::for_host())), store: Store::default() })
+        cx.life.begin_under(me);
+        Ok(Self { core: Box::new(Core::new(cx)), store: Store::default() })
     }
 
     /// A joiner. It applies to the first peer that it has dialled.
     pub fn join(me: PeerId, config: Config) -> Result<Self, Error> {
         config.check(None)?;
         let cx = Context::new(me, config, Settings::mesh(1));
-        Ok(Self { core: Box::new(Core::new(cx, Membership::default())), store: Store::default() })
+        Ok(Self { core: Box::new(Core::new(cx)), store: Store::default() })
     }
 
     /// A connection is ready, in place of any earlier one with that peer.
     pub fn connected(&mut self, now: Duration, peer: PeerId, is_dialled: bool) {
         let core = &mut *self.core;
-        if peer != core.cx.me && core.departure.is_none() {
+        if peer != core.cx.me && !core.cx.life.has_left() {
             on_connected(&mut core.cx, now, peer);
+            core.host.iter_mut().for_each(|host| host.on_connection_ended(peer));
             core.membership.on_connected(&mut core.cx, peer, is_dialled);
+            core.follow_lifecycle();
             core.chores_due = true;
         }
     }
 
     /// The other side has closed a connection.
     pub fn disconnected(&mut self, peer: PeerId) {
-        let cx = &mut self.core.cx;
-        if let Some(peer) = cx.peers.get_mut(peer) {
-            // A goodbye that came just before says more.
-            peer.expel(if peer.farewell.is_some() {
-                LeaveReason::Goodbye
-            } else {
-                LeaveReason::TimedOut
-            });
-            (peer.is_closed, peer.forget_at) = (true, Some(cx.now));
-            self.core.chores_due = true;
-        }
+        on_disconnected(&mut self.core.cx, peer);
+        self.core.chores_due = true;
     }
 
     /// Takes in a datagram that is known to come from `from`.
     pub fn receive(&mut self, now: Duration, from: PeerId, datagram: &[u8]) {
-        self.core.receive(now, from, datagram);
+        let Core { cx, host, repair, .. } = &mut *self.core;
+        let follower = host.as_mut().and_then(|host| host.follower(from));
+        if let Some((tick, chain)) = receive(cx, now, from, follower.as_deref(), datagram) {
+            repair.on_claim(tick, chain);
+        }
     }
 
     /// Does everything that is due at `now`, which never goes backwards.
@@ -77,12 +76,12 @@ impl<G: Game> Engine<G> {
         observer: &mut dyn Observer<G>,
         net: &mut dyn Network,
     ) -> Result<(), Error> {
-        if self.core.is_closed {
+        if self.core.cx.life.is_closed() {
             self.core.controls.drop_samples();
         } else {
             self.core.update(now, &mut Lent { game, store: &mut self.store, observer }, net);
         }
-        self.core.cx.failure.clone().map_or(Ok(()), Err)
+        self.core.cx.life.failure().cloned().map_or(Ok(()), Err)
     }
 
     /// Ends the session with an error from the layer below.
@@ -107,25 +106,8 @@ impl<G: Game> Engine<G> {
 
     /// Where this participant stands.
     pub fn status(&self) -> Status {
-        let Core { cx, membership, timeline, .. } = &*self.core;
-        if self.core.is_closed {
-            Status::Closed
-        } else if self.core.ending.is_done(cx) {
-            Status::Ended
-        } else if cx.is_host() && !cx.is_in_match {
-            Status::Lobby {
-                present: self.core.admission.present(cx),
-                needed: cx.settings.start_with,
-            }
-        } else if let Some(status) = membership.status(cx, timeline) {
-            status
-        } else if cx.roster().paused {
-            Status::Paused
-        } else if self.core.pacer.clock().is_none() && cx.head() == cx.settings.first_tick {
-            Status::CatchingUp { behind: 0 }
-        } else {
-            Status::Playing
-        }
+        let Core { cx, host, membership, ending, timeline, pacer, .. } = &*self.core;
+        status(cx, host.as_ref(), membership, ending, timeline, pacer)
     }
 
     /// Why the next tick can't run although it is due.
@@ -232,33 +214,7 @@ impl<G: Game> Engine<G> {
 
     /// The links to the other participants.
     pub fn peers(&self) -> impl Iterator<Item = (PeerId, PeerStats)> {
-        let cx = &self.core.cx;
-        let promised = |id| self.core.admission.promised_to(cx, id);
-        let participants = cx.peers.iter().filter(move |peer| {
-            let is_in_match = peer.input_frames.is_some() || peer.follower.is_some();
-            is_in_match || cx.host() == Some(peer.id) || promised(peer.id).is_some()
-        });
-        participants.map(move |peer| {
-            let meter = &peer.link.meter;
-            let known = peer
-                .input_frames
-                .as_ref()
-                .map_or(cx.head(), |input_frames| input_frames.feed.end() - 1);
-            let stats = PeerStats {
-                players: promised(peer.id).unwrap_or_else(|| cx.roster().players_of(peer.id)),
-                is_host: cx.host() == Some(peer.id),
-                is_relayed: false,
-                round_trip: Duration::from_secs_f64(meter.round_trip.mean),
-                jitter: Duration::from_secs_f64(meter.round_trip.deviation),
-                loss: meter.loss as f32,
-                send_rate: meter.sent.last_second,
-                receive_rate: meter.received.last_second,
-                bytes_sent: meter.sent.total,
-                bytes_received: meter.received.total,
-                rollback_depth: self.tick().since(known.max(cx.head())),
-            };
-            (peer.id, stats)
-        })
+        peer_stats(&self.core.cx, self.core.host.as_ref(), self.tick())
     }
 
     /// Drops the unread effect events.
@@ -269,55 +225,45 @@ impl<G: Game> Engine<G> {
     /// Asks the host for its state. The host has nobody to ask.
     pub fn request_repair(&mut self) {
         if !self.is_host() {
-            self.core.repair_client.request();
+            self.core.repair.request();
         }
     }
 
     /// Closes the lobby.
     pub fn start(&mut self) -> Result<(), Error> {
-        self.as_host(!self.core.cx.is_in_match, "the match has started already")?.admission.start();
+        self.check_is_host(!self.core.cx.life.is_in_match(), "the match has started already")?;
+        self.core.host.iter_mut().for_each(Host::start);
         Ok(())
     }
 
     /// Pauses or resumes the match.
     pub fn set_paused(&mut self, is_paused: bool) -> Result<(), Error> {
-        let Core { cx, controls, outbox, .. } = self.as_running_host()?;
-        let is_paused = is_paused && !outbox.defers_end();
-        // Only the last wish counts. Any host op takes a tick, so a pause is not ordered twice.
-        cx.host_ops.retain(|old| !matches!(old, Op::Pause(_)));
-        if !(is_paused && controls.stays_paused(cx)) {
-            cx.host_ops.push_back(Op::Pause(is_paused));
-        }
-        Ok(())
+        self.order(|ops, cx, _| ops.set_paused(cx, is_paused))
     }
 
     /// Ends the match, once the commands that were sent from here have run.
     pub fn end(&mut self) -> Result<(), Error> {
-        let Core { cx, outbox, .. } = self.as_running_host()?;
-        if outbox.defer_end(cx) {
-            return self.set_paused(false);
-        }
-        cx.host_ops.retain(|old| !matches!(old, Op::End));
-        cx.host_ops.push_back(Op::End);
-        Ok(())
+        self.order(HostOps::end)
     }
 
     /// Starts another match from the world as it is at the next update.
     pub fn rematch(&mut self) -> Result<(), Error> {
-        let core = self.as_host(self.status() == Status::Ended, "the match has not ended yet")?;
-        core.admission.rematch(&mut core.cx);
+        self.check_is_host(self.status() == Status::Ended, "the match has not ended yet")?;
+        self.core.cx.reopen();
+        self.core.follow_lifecycle();
         Ok(())
     }
 
     /// Removes the machine of `player`.
     pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
-        let core = self.as_host(true, "")?;
-        core.admission.kick(&mut core.cx, player.into(), reason)
+        self.check_is_host(true, "")?;
+        let Core { cx, host, bans, .. } = &mut *self.core;
+        host.as_mut().ok_or(Error::NotHost)?.kick(cx, bans, player, reason)
     }
 
     /// Begins to leave. With a `note`, a host takes the match with it.
     pub fn leave(&mut self, note: Option<&str>) {
-        self.core.depart(note.is_some(), tidy(note.unwrap_or("it left")));
+        self.core.depart(note.is_some(), note.unwrap_or(Departure::USUAL_NOTE));
     }
 
     /// A joiner has none until it is admitted.
@@ -333,18 +279,40 @@ impl<G: Game> Engine<G> {
         }
     }
 
-    fn as_running_host(&mut self) -> Result<&mut Core, Error> {
+    fn order(&mut self, order: impl FnOnce(&mut HostOps, &Context, &Outbox)) -> Result<(), Error> {
         let cx = &self.core.cx;
-        self.as_host(cx.is_in_match && !cx.log.head().is_last(), "no match is running")
+        self.check_is_host(
+            cx.life.is_in_match() && !cx.log.head().is_last(),
+            "no match is running",
+        )?;
+        let Core { cx, host, outbox, .. } = &mut *self.core;
+        order(host.as_mut().ok_or(Error::NotHost)?.ops(), cx, outbox);
+        Ok(())
     }
 
-    fn as_host(&mut self, is_timely: bool, otherwise: &'static str) -> Result<&mut Core, Error> {
+    fn check_is_host(&mut self, is_timely: bool, otherwise: &'static str) -> Result<(), Error> {
         self.check_is_open()?;
         if !self.is_host() {
             return Err(Error::NotHost);
         }
         self.core.chores_due = true;
-        is_timely.then_some(&mut *self.core).ok_or(Error::NotNow(otherwise))
+        if is_timely { Ok(()) } else { Err(Error::NotNow(otherwise)) }
+    }
+}
+
+/// The insides, for the liars of `hostile/`.
+#[cfg(any(test, fuzzing))]
+impl<G: Game> Engine<G> {
+    pub(crate) fn cx(&self) -> &Context {
+        &self.core.cx
+    }
+
+    pub(crate) fn cx_mut(&mut self) -> &mut Context {
+        &mut self.core.cx
+    }
+
+    pub(crate) fn promised(&self) -> crate::wire::Ballot {
+        self.core.election.promised()
     }
 }
 

@@ -14,7 +14,7 @@ impl<G: Game> Engine<G> {
         open: impl FnOnce() -> std::io::Result<W>,
         options: Recording,
     ) -> Result<(), FileError> {
-        if self.core.is_closed {
+        if self.core.cx.life.is_closed() {
             return Err(FileError::NotNow("the session is closed"));
         }
         if self.is_recording() {

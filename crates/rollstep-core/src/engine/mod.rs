@@ -1,30 +1,27 @@
-//! Ties the parts together, in the order in which an update runs them.
+//! Calls the parts in order. What to do is theirs to decide.
 
 mod api;
 mod dispatch;
-mod exchange;
 mod files;
-#[cfg(any(test, fuzzing))]
-pub(crate) mod hostile;
+mod transitions;
 
 use std::time::Duration;
 
 pub use self::api::Engine;
-use self::exchange::{Bulletin, Exchange, forget_history};
+use crate::Tick;
 use crate::authority::{Authority, Controls, InputPredictor};
-use crate::commands::{CommandRelay, Outbox};
+use crate::commands::{Outbox, upload_body};
 use crate::context::{Context, Network};
+use crate::election::Election;
+use crate::ending::Ending;
 use crate::game::world::World;
+use crate::guest::{Membership, RepairClient};
+use crate::host::Host;
 use crate::journal::Journal;
-use crate::link::message::Goodbye;
 use crate::pacing::{Pacer, Stalls};
-use crate::repair::{Captures, RepairClient, RepairServer};
-use crate::roster::{
-    Admission, Departure, Election, Ending, Membership, Seating, answer_seekers, watch_peers,
-};
+use crate::replication::{Bulletin, Sender, forget_records};
+use crate::roster::{Bans, Departure, Seating, answer_seekers, watch_peers};
 use crate::timeline::Timeline;
-use crate::wire::Ballot;
-use crate::{PeerId, Tick};
 
 /// Time-outs and policies are looked at this often, unless something happens.
 const CHORES_INTERVAL: Duration = Duration::from_millis(60);
@@ -32,10 +29,13 @@ const CHORES_INTERVAL: Duration = Duration::from_millis(60);
 /// The engine, apart from the game's types.
 struct Core {
     cx: Context,
-    admission: Admission,
+    /// Set while this participant is the host.
+    host: Option<Host>,
     membership: Membership,
-    seating: Seating,
+    repair: RepairClient,
     election: Election,
+    seating: Seating,
+    bans: Bans,
     ending: Ending,
     departure: Option<Departure>,
     pacer: Pacer,
@@ -44,29 +44,25 @@ struct Core {
     authority: Authority,
     timeline: Timeline,
     outbox: Outbox,
-    command_relay: CommandRelay,
-    repair_client: RepairClient,
-    repair_server: RepairServer,
-    captures: Captures,
     journal: Journal,
-    exchange: Exchange,
-    relay: Option<PeerId>,
+    sender: Sender,
     has_updated: bool,
     next_chores: Duration,
     /// Something has happened that the chores should not wait with.
     chores_due: bool,
-    is_closed: bool,
 }
 
 impl Core {
-    fn new(cx: Context, membership: Membership) -> Self {
+    fn new(cx: Context) -> Self {
         Self {
+            host: cx.is_host().then(Host::default),
+            membership: if cx.is_host() { Membership::for_host() } else { Membership::default() },
             pacer: Pacer::new(cx.config.mode.unwrap_or(cx.settings.mode)),
             cx,
-            membership,
-            admission: Admission::default(),
-            seating: Seating::default(),
+            repair: RepairClient::default(),
             election: Election::default(),
+            seating: Seating::default(),
+            bans: Bans::default(),
             ending: Ending::default(),
             departure: None,
             stalls: Stalls::default(),
@@ -74,17 +70,11 @@ impl Core {
             authority: Authority::default(),
             timeline: Timeline::default(),
             outbox: Outbox::default(),
-            command_relay: CommandRelay::default(),
-            repair_client: RepairClient::default(),
-            repair_server: RepairServer::default(),
-            captures: Captures::default(),
             journal: Journal::default(),
-            exchange: Exchange::default(),
-            relay: None,
+            sender: Sender::default(),
             has_updated: false,
             next_chores: Duration::ZERO,
             chores_due: true,
-            is_closed: false,
         }
     }
 
@@ -96,37 +86,23 @@ impl Core {
         self.controls.merge_samples(world);
         self.read_messages(world, net);
 
-        let (input_frames, head) = (self.cx.input_frames.end(), self.cx.head());
-        if self.departure.is_none() && self.cx.failure.is_none() {
+        let output = Bulletin::output(&self.cx);
+        if !self.cx.life.has_left() && self.cx.life.failure().is_none() {
             let are_chores_due = self.chores_due
                 || self.cx.now >= self.next_chores
                 || self.seating.is_outdated(&self.cx);
             if are_chores_due {
                 self.do_chores(world, net);
             }
-            if self.cx.is_in_match {
+            if self.cx.life.is_in_match() {
                 self.confirm(world, net, are_chores_due);
             }
             self.simulate(world);
         }
+        self.send(net, Bulletin::output(&self.cx) != output);
 
-        let cx = &mut self.cx;
-        let is_server = cx.is_host() && !cx.settings.is_mesh();
-        let bulletin = Bulletin {
-            has_news: if is_server {
-                cx.head() != head
-            } else {
-                cx.input_frames.end() != input_frames
-            },
-            is_on_time: self.pacer.is_on_time(cx),
-            clock: self.pacer.clock(),
-            wants_records: self.authority.wants_records(cx),
-            settled: self.timeline.is_loaded().then_some(&self.timeline.settled),
-        };
-        self.exchange.send(cx, net, &bulletin);
-        if cx.failure.is_some()
-            || self.departure.as_ref().is_some_and(|departure| departure.is_complete(cx))
-        {
+        let is_gone = self.departure.as_ref().is_some_and(|it| it.is_complete(&self.cx));
+        if is_gone || self.cx.life.failure().is_some() {
             self.hang_up(net);
         }
     }
@@ -134,49 +110,57 @@ impl Core {
     fn do_chores(&mut self, world: &mut dyn World, net: &mut dyn Network) {
         (self.chores_due, self.next_chores) = (false, self.cx.now + CHORES_INTERVAL);
         self.follow_roster(net);
-        let cx = &mut self.cx;
-        self.election.update(cx, net, self.timeline.is_loaded());
-        self.membership.update(cx, world, net, &self.timeline, self.election.trouble());
-        if !cx.is_in_match {
-            self.timeline.unload();
-            self.pacer.restart(cx);
+        self.election.update(&mut self.cx, net, self.timeline.is_loaded());
+        self.follow_lifecycle();
+        let trouble = self.election.trouble();
+        self.host.iter_mut().for_each(|host| host.tell_trouble(&mut self.cx, trouble));
+        self.membership.on_trouble(&mut self.cx, net, trouble);
+        self.follow_lifecycle();
+        self.membership.update(&mut self.cx, world, net, &self.timeline, trouble);
+        if let Some(host) = &mut self.host {
+            host.update(&mut self.cx, world, net, &mut self.timeline, &self.bans);
+            self.follow_lifecycle();
         }
-        self.admission.update(cx, world, net, &mut self.timeline, &mut self.captures);
-        answer_seekers(cx, net);
-        watch_peers(cx, net);
-        if let Some(host) = cx.host().filter(|&host| {
-            cx.settings.is_mesh() && self.membership.is_admitted() && self.relay != Some(host)
-        }) {
-            self.relay = Some(host);
-            net.set_relay(host);
-        }
+        answer_seekers(&mut self.cx, net);
+        watch_peers(&mut self.cx, net, |peer| {
+            self.host.iter_mut().for_each(|host| host.on_connection_ended(peer));
+        });
+        self.membership.name_relay(&self.cx, net);
         self.follow_roster(net);
-        if self.cx.is_in_match {
-            let simulated =
-                if self.timeline.is_loaded() { self.timeline.settled.tick() } else { Tick::new(0) };
-            let needs = [self.repair_client.oldest_needed(), self.journal.oldest_needed()];
-            forget_history(&mut self.cx, needs.into_iter().flatten().fold(simulated, Tick::min));
-            self.timeline.settled.hashes.drop_before(self.cx.log.feed().first());
+        if self.cx.life.is_in_match() {
+            self.forget_history();
         }
     }
 
     fn follow_roster(&mut self, net: &dyn Network) {
-        self.seating.update(&mut self.cx, net);
+        self.seating.update(&mut self.cx, net, |peer| {
+            self.host.iter_mut().for_each(|host| host.on_seat_gone(peer));
+        });
         self.controls.follow_seat(&mut self.cx);
         self.outbox.follow_seat(&mut self.cx);
     }
 
+    fn forget_history(&mut self) {
+        let Self { cx, timeline, .. } = self;
+        let simulated = if timeline.is_loaded() { timeline.settled.tick() } else { Tick::new(0) };
+        let needs = [self.repair.oldest_needed(), self.journal.oldest_needed()];
+        let own_need = needs.into_iter().flatten().fold(simulated, Tick::min);
+        let followers_need = self.host.as_ref().and_then(|host| host.oldest_needed(cx));
+        let oldest = forget_records(cx, followers_need, own_need);
+        self.controls.forget_before(cx, oldest);
+        timeline.settled.hashes.drop_before(cx.log.feed().first());
+    }
+
     /// Makes input frames and confirms ticks, each of which can allow more of the other.
     fn confirm(&mut self, world: &dyn World, net: &dyn Network, reconsider: bool) {
-        let may_run = !self.cx.roster().paused && (self.cx.has_started || !self.cx.is_host());
-        self.pacer.update(&mut self.cx, may_run, reconsider);
+        self.pacer.update(&mut self.cx, self.host.as_mut().map(Host::ops), reconsider);
         loop {
             if self.seating.is_outdated(&self.cx) {
                 self.follow_roster(net);
                 self.chores_due = true;
             }
-            let due = self.pacer.input_due(&self.cx);
-            let has_emitted = self.controls.emit(&mut self.cx, world, &mut self.outbox, due);
+            let (due, ops) = (self.pacer.input_due(&self.cx), self.host.as_mut().map(Host::ops));
+            let has_emitted = self.controls.emit(&mut self.cx, world, &mut self.outbox, ops, due);
             if !self.authority.confirm(&mut self.cx, world) && !has_emitted {
                 break;
             }
@@ -186,79 +170,85 @@ impl Core {
     }
 
     fn simulate(&mut self, world: &mut dyn World) {
-        let (cx, timeline) = (&mut self.cx, &mut self.timeline);
-        let (mut steps, mut is_due) = (0, false);
-        if timeline.is_loaded() {
-            if std::mem::take(&mut timeline.is_fresh) {
-                self.journal.on_load(cx, world, &mut timeline.settled);
-            }
-            if let Some(repaired) = self.repair_client.finish(cx, world) {
-                self.journal.on_repair(cx, world, &repaired);
-                self.repair_client.apply(cx, timeline, repaired);
-            }
-            let reach = self.pacer.reach(cx);
-            steps = timeline.advance(
-                cx,
-                world,
-                &InputPredictor { controls: &self.controls, outbox: &self.outbox },
-                reach,
-            );
-            is_due = timeline.present() < reach.due;
-            self.command_relay.update(
-                cx,
-                &mut self.outbox,
-                &timeline.settled,
-                self.election.is_settled(),
-            );
-            self.outbox.report(cx, timeline.settled.tick());
+        let (mut has_stepped, mut is_due) = (false, false);
+        if self.timeline.is_loaded() {
+            (has_stepped, is_due) = self.run_ticks(world);
+            self.move_commands();
         }
-        if cx.is_in_match {
+        let Self { cx, timeline, host, .. } = self;
+        if cx.life.is_in_match() {
             self.pacer.hold_back(cx, timeline.settled.tick());
         }
-        self.stalls.update(cx, steps > 0, is_due);
-        let is_wrong = self.ending.update(cx, world, timeline, self.election.is_settled());
+        self.stalls.update(cx, has_stepped, is_due);
+        let is_settled = self.election.is_settled();
+        let is_wrong = self.ending.update(cx, world, timeline, host.as_mut(), is_settled);
         if self.ending.is_finished() {
             self.outbox.conclude(cx, &timeline.settled);
         }
-        if timeline.is_loaded() && cx.is_host() {
-            self.repair_server.update(cx, world, &timeline.settled, &mut self.captures);
-        } else if timeline.is_loaded() {
-            self.repair_client.update(cx, world, timeline, is_wrong);
+        match host {
+            _ if !timeline.is_loaded() => {}
+            Some(host) => host.serve_repairs(cx, world, &timeline.settled),
+            None => self.repair.update(cx, world, timeline, is_wrong),
         }
-        let is_reference = cx.is_host() || self.ending.is_finished();
-        let agreed =
-            if is_reference { timeline.settled.tick() } else { self.repair_client.agreed() };
-        self.journal.update(
-            cx,
-            world,
-            timeline.is_loaded().then_some(&mut timeline.settled),
-            agreed,
-        );
+        let is_reference = host.is_some() || self.ending.is_finished();
+        let agreed = if is_reference { timeline.settled.tick() } else { self.repair.agreed() };
+        let settled = timeline.is_loaded().then_some(&mut timeline.settled);
+        self.journal.update(cx, world, settled, agreed);
     }
 
-    fn depart(&mut self, closes_match: bool, note: String) {
-        let cx = &self.cx;
-        let has_heirs = cx.settings.is_mesh()
-            && cx.is_in_match
-            && cx.roster().active().any(|seat| seat.peer != cx.me);
-        let closes_match = cx.is_host() && (closes_match || !has_heirs);
-        let followed = if cx.is_decided { Ballot::last() } else { cx.followed.unwrap_or_default() };
-        let goodbye = Goodbye { followed, closes_match, note };
+    /// Returns whether a new tick ran, and whether one is still due.
+    fn run_ticks(&mut self, world: &mut dyn World) -> (bool, bool) {
+        let Self { cx, timeline, controls, outbox, .. } = self;
+        if std::mem::take(&mut timeline.is_fresh) {
+            self.journal.on_load(cx, world, &mut timeline.settled);
+        }
+        if let Some(repaired) = self.repair.finish(cx, world) {
+            self.journal.on_repair(cx, world, &repaired);
+            self.repair.apply(cx, timeline, repaired);
+        }
+        let reach = self.pacer.reach(cx);
+        let steps = timeline.advance(cx, world, &InputPredictor { controls, outbox }, reach);
+        (steps > 0, timeline.present() < reach.due)
+    }
 
+    fn move_commands(&mut self) {
+        let Self { cx, outbox, timeline: Timeline { settled, .. }, .. } = self;
+        let upload = outbox.next_upload(cx);
+        if let Some(host) = &mut self.host {
+            upload.into_iter().for_each(|command| host.relay_body(cx, command));
+            host.name_delivered_bodies(cx);
+            host.tell_outcomes(cx, outbox, settled, self.election.is_settled());
+        } else if let Some(command) = upload {
+            upload_body(cx, command);
+        }
+        outbox.report(cx, settled.tick());
+    }
+
+    fn send(&mut self, net: &mut dyn Network, has_news: bool) {
+        let bulletin = Bulletin {
+            has_news,
+            is_on_time: self.pacer.is_on_time(&self.cx),
+            clock: self.pacer.clock(),
+            wants_records: self.authority.wants_records(&self.cx),
+            settled: self.timeline.is_loaded().then_some(&self.timeline.settled),
+        };
+        for index in 0..self.cx.peers.len() {
+            let id = self.cx.peers[index].id;
+            let follower = self.host.as_mut().and_then(|host| host.follower(id));
+            self.sender.send(&mut self.cx, net, &bulletin, index, follower);
+        }
+    }
+
+    fn depart(&mut self, closes_match: bool, note: &str) {
         self.outbox.abandon(&mut self.cx);
         self.timeline.unload();
-        self.departure.get_or_insert_with(|| Departure::begin(&mut self.cx, goodbye));
+        self.departure.get_or_insert_with(|| Departure::begin(&mut self.cx, closes_match, note));
     }
 
     fn hang_up(&mut self, net: &mut dyn Network) {
-        let note = self
-            .cx
-            .failure
-            .as_ref()
-            .map_or_else(|| "it left".to_owned(), |error| crate::limits::tidy(&error.to_string()));
-        self.depart(false, note);
+        let failure = self.cx.life.failure().map(ToString::to_string);
+        self.depart(false, failure.as_deref().unwrap_or(Departure::USUAL_NOTE));
         self.departure.iter().for_each(|departure| departure.hang_up(&mut self.cx, net));
         self.journal.close(&mut self.cx);
-        self.is_closed = true;
     }
 }

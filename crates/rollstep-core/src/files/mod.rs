@@ -10,6 +10,7 @@ pub(crate) mod fields;
 pub(crate) mod header;
 mod index;
 pub(crate) mod keyframe;
+mod recording;
 pub(crate) mod records;
 mod replay;
 pub(crate) mod report;
@@ -17,10 +18,10 @@ pub(crate) mod snapshot;
 
 pub use self::chunk::FileKind;
 pub use self::error::FileError;
+pub use self::recording::Recording;
 pub use self::replay::Replay;
 pub use self::report::{Side, Verdict, rerun_desync_report_from};
 pub use self::snapshot::{SavedMatch, load_snapshot_from};
-pub use crate::journal::Recording;
 
 // Format version 1 has these limits too, so raising one needs a new version.
 const _: () = {

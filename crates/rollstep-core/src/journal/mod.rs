@@ -7,10 +7,9 @@ mod reporter;
 use std::io::Write;
 
 use self::recorder::Recorder;
-pub use self::recorder::Recording;
 use self::reporter::Reporter;
 use crate::context::Context;
-use crate::files::FileError;
+use crate::files::{FileError, Recording};
 use crate::game::world::World;
 use crate::limits::tidy;
 use crate::repair::Repaired;
@@ -49,6 +48,10 @@ impl Journal {
     /// The oldest tick whose record and hash must be kept for the journal.
     pub(crate) fn oldest_needed(&self) -> Option<Tick> {
         self.reporter.as_ref()?.oldest_needed()
+    }
+
+    pub(crate) fn on_new_epoch(&mut self) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.on_new_epoch());
     }
 
     /// The host's state has been loaded, and no tick has run on it yet.

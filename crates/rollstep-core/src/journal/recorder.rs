@@ -14,7 +14,7 @@ use crate::files::fields::put_varint;
 use crate::files::header::Header;
 use crate::files::keyframe::Keyframe;
 use crate::files::records::RecordWriter;
-use crate::files::{FileError, FileKind};
+use crate::files::{FileError, FileKind, Recording};
 use crate::game::world::World;
 use crate::repair::Repaired;
 use crate::timeline::{Kept, Settled};
@@ -22,40 +22,6 @@ use crate::timeline::{Kept, Settled};
 const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
 /// Repairs that follow each other more closely than this share a keyframe.
 const REPAIR_KEYFRAME_INTERVAL: Duration = Duration::from_secs(5);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(3600);
-
-/// How a replay is recorded.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Recording {
-    keyframe_interval: Duration,
-    hash_interval: Duration,
-}
-
-impl Recording {
-    /// A keyframe every 30 seconds, and a hash every second.
-    pub fn new() -> Self {
-        Self { keyframe_interval: Duration::from_secs(30), hash_interval: Duration::from_secs(1) }
-    }
-
-    /// The play between two keyframes, which is the most that a seek has to run. Each takes a
-    /// compressed state in the file. More than an hour counts as an hour.
-    pub fn keyframe_interval(self, interval: Duration) -> Self {
-        Self { keyframe_interval: interval.min(LONGEST_INTERVAL), ..self }
-    }
-
-    /// The play between two hashes. With zero, playback checks every tick that the match hashed.
-    /// More than an hour counts as an hour.
-    pub fn hash_interval(self, interval: Duration) -> Self {
-        Self { hash_interval: interval.min(LONGEST_INTERVAL), ..self }
-    }
-}
-
-impl Default for Recording {
-    fn default() -> Self {
-        Self::new()
-    }
-}
 
 /// The game's writer. The mutex is never locked: it only keeps a session `Sync`.
 struct Sink(Mutex<Box<dyn Write + Send>>);
@@ -84,7 +50,8 @@ pub(super) struct Recorder {
 /// The ticks that follow from one state without a gap.
 struct Stretch {
     round: u8,
-    epoch: u32,
+    /// The host has changed, and the file does not show it yet.
+    has_new_host: bool,
     records: RecordWriter,
     /// Hashes that wait for their records to be written.
     hashes: Vec<u8>,
@@ -118,6 +85,10 @@ impl Recorder {
             reread.map_err(|error| FileError::State(error.to_string()))?;
         }
         self.begin_stretch(cx, world, &kept)
+    }
+
+    pub(super) fn on_new_epoch(&mut self) {
+        self.stretch.iter_mut().for_each(|stretch| stretch.has_new_host = true);
     }
 
     pub(super) fn on_repair(
@@ -168,7 +139,7 @@ impl Recorder {
         if !stretch.records.follow(&mut self.file, &cx.log, tick)? {
             return self.on_load(cx, world, settled);
         }
-        if std::mem::replace(&mut stretch.epoch, cx.epoch) != cx.epoch {
+        if std::mem::take(&mut stretch.has_new_host) {
             // The new host's state counts from now on, even if it had differed from the old one's.
             (stretch.is_adrift, stretch.candidate, stretch.next_keyframe) = (true, None, tick);
         }
@@ -219,13 +190,13 @@ impl Recorder {
             Some(old) => old.end_chunks(&mut self.file)?,
             None => Header::of(&from.record).write(&mut self.file, &world.identity())?,
         }
-        let is_same_match = self.stretch.as_ref().is_some_and(|old| old.round == cx.round);
+        let is_same_match = self.stretch.as_ref().is_some_and(|old| old.round == cx.life.round());
         let tag = if is_same_match { tag::JUMP } else { tag::MATCH };
         Keyframe::write_kept(&mut self.file, tag, world, from)?;
         let tick = from.record.tick;
         self.stretch = Some(Stretch {
-            round: cx.round,
-            epoch: cx.epoch,
+            round: cx.life.round(),
+            has_new_host: false,
             records: RecordWriter::after(&from.record),
             hashes: Vec::new(),
             last_hash: tick,

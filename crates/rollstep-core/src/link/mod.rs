@@ -9,7 +9,7 @@ mod transfer;
 
 use std::time::Duration;
 
-use self::message::Message;
+use self::message::{Goodbye, Message};
 use self::meter::Meter;
 pub(crate) use self::repeater::{Lack, Repeater};
 pub(crate) use self::smoothed::Smoothed;
@@ -41,7 +41,10 @@ pub(crate) struct Link {
     /// Pieces are ignored unless somebody has accepted their announcement by setting this.
     pub(crate) download: Option<Download>,
     pub(crate) last_status: Option<Duration>,
+    /// A goodbye that came outside the stream. It takes effect after the messages before it.
+    farewell: Option<Goodbye>,
     is_broken: bool,
+    is_closed: bool,
 }
 
 impl Link {
@@ -59,6 +62,29 @@ impl Link {
     /// Whether the stream can never work again.
     pub(crate) fn is_broken(&self) -> bool {
         self.is_broken
+    }
+
+    /// Whether either side has ended the connection.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    /// Returns false if it is malformed.
+    pub(crate) fn receive_farewell(&mut self, bytes: &[u8]) -> bool {
+        self.farewell = rollstep_determinism::decode(bytes).ok();
+        self.has_farewell()
+    }
+
+    pub(crate) fn has_farewell(&self) -> bool {
+        self.farewell.is_some()
+    }
+
+    pub(crate) fn take_farewell(&mut self) -> Option<Goodbye> {
+        self.farewell.take()
     }
 
     /// Takes in a datagram's timing and segment. Returns false if the segment is refused.

@@ -12,8 +12,6 @@ const MAX_STEERING: f64 = 0.05;
 /// Errors beyond these many seconds are fixed by a jump. Being behind hurts sooner.
 const SNAP_BEHIND: f64 = 0.075;
 const SNAP_AHEAD: f64 = 0.25;
-/// The noise in a peer's lead that comes from whole frames, in ticks.
-const LEAD_TOLERANCE: f64 = 1.5;
 
 #[derive(Default)]
 pub(super) struct Clock {
@@ -24,7 +22,7 @@ pub(super) struct Clock {
 impl Clock {
     pub(super) fn halt(&mut self, cx: &mut Context) {
         self.position = None;
-        cx.peers.iter_mut().for_each(|peer| (peer.lead, peer.clock_sample) = Default::default());
+        cx.peers.iter_mut().for_each(|peer| peer.clock.forget());
     }
 
     pub(super) fn update(&mut self, cx: &mut Context, frame: f64) {
@@ -37,13 +35,9 @@ impl Clock {
         else {
             return;
         };
-        for peer in cx.peers.iter_mut() {
-            if let Some(sample) = peer.clock_sample.take() {
-                peer.lead.add(cx.now, sample - position, LEAD_TOLERANCE);
-            }
-        }
+        cx.peers.iter_mut().for_each(|peer| peer.clock.compare(cx.now, position));
         let adjustment = adjustment(&Needs { cx, frame }, elapsed, rate);
-        cx.peers.iter_mut().for_each(|peer| peer.lead.mean -= adjustment);
+        cx.peers.iter_mut().for_each(|peer| peer.clock.shift(adjustment));
         self.position = Some(position + adjustment);
     }
 }
@@ -52,7 +46,7 @@ fn start(cx: &Context, frame: f64) -> Option<f64> {
     let needs = Needs { cx, frame };
     if !cx.is_host() {
         let host = cx.host_peer().filter(|host| host.link.meter.round_trip.is_known())?;
-        return Some(host.clock_sample? + needs.lead_over(host));
+        return Some(host.clock.sample()? + needs.lead_over(host));
     }
     // A countdown, so that everybody's first input is in time.
     let players = cx.peers.iter().filter(|peer| peer.input_frames.is_some());
@@ -63,8 +57,8 @@ fn start(cx: &Context, frame: f64) -> Option<f64> {
 /// How far to move the clock, besides the `elapsed` ticks.
 fn adjustment(needs: &Needs<'_>, elapsed: f64, rate: f64) -> f64 {
     let doubt = needs.cx.doubt();
-    let is_fresh = |peer: &&Peer| peer.lead.is_known() && peer.silence() < doubt;
-    let error = |peer: &Peer| peer.lead.mean + needs.lead_over(peer);
+    let is_fresh = |peer: &&Peer| peer.clock.lead().is_known() && peer.silence() < doubt;
+    let error = |peer: &Peer| peer.clock.lead().mean + needs.lead_over(peer);
     // Only the host's clock is jumped to, so no other peer can push the match along.
     if let Some(error) = needs.cx.host_peer().filter(is_fresh).map(error)
         && !(-(SNAP_AHEAD * rate).max(4.0)..=(SNAP_BEHIND * rate).max(3.0)).contains(&error)

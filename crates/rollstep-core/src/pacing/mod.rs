@@ -11,9 +11,9 @@ use self::clock::Clock;
 use self::needs::Needs;
 use self::policy::Policy;
 pub(crate) use self::stalls::Stalls;
+use crate::authority::HostOps;
 use crate::context::Context;
 use crate::timeline::Reach;
-use crate::wire::Op;
 use crate::{Event, Mode, Tick};
 
 /// A new delay is eased in by running the view this much slower or faster, or by more if that
@@ -41,10 +41,8 @@ pub(crate) struct Pacer {
     easing: f64,
     /// The clock stands at its limit, waiting for somebody.
     is_held: bool,
-    /// The mode that this mesh host last put into an input frame.
-    ordered_mode: Option<Mode>,
-    /// What the choices were last made for: the epoch, and whether this machine had a seat.
-    role: Option<(u32, bool)>,
+    /// Whether this machine had a seat when the choices were last made.
+    was_seated: Option<bool>,
 }
 
 impl Pacer {
@@ -60,8 +58,7 @@ impl Pacer {
             target_delay: 0,
             easing: EASING,
             is_held: false,
-            ordered_mode: None,
-            role: None,
+            was_seated: None,
         }
     }
 
@@ -77,11 +74,16 @@ impl Pacer {
         self.clock.position
     }
 
-    /// Advances the clock if it `may_run`, and the easing. `reconsider` has the policy choose afresh.
-    pub(crate) fn update(&mut self, cx: &mut Context, may_run: bool, reconsider: bool) {
+    /// Advances the clock and the easing. `reconsider` has the policy choose afresh.
+    pub(crate) fn update(
+        &mut self,
+        cx: &mut Context,
+        host: Option<&mut HostOps>,
+        reconsider: bool,
+    ) {
         let elapsed = cx.elapsed.as_secs_f64() * f64::from(cx.settings.tick_rate);
         self.frame += (elapsed.min(2.0 * self.frame + 1.0) - self.frame) / 16.0;
-        if !may_run {
+        if cx.roster().paused || host.as_ref().is_some_and(|host| !host.has_started()) {
             return self.clock.halt(cx);
         }
         let was_running = self.clock.position.is_some();
@@ -90,7 +92,7 @@ impl Pacer {
             return;
         }
         if reconsider || !was_running {
-            self.choose(cx);
+            self.choose(cx, host);
         }
         let (target, step) = (f64::from(self.target_delay), self.easing * elapsed);
         self.delay =
@@ -105,6 +107,11 @@ impl Pacer {
     /// Stops the clock, which has nothing to do with the ticks that follow.
     pub(crate) fn restart(&mut self, cx: &mut Context) {
         self.clock.halt(cx);
+    }
+
+    /// The link that the input delay was chosen for is no longer the one that counts.
+    pub(crate) fn on_new_epoch(&mut self) {
+        self.policy.forget_link();
     }
 
     /// The last tick that this machine may make an input frame for.
@@ -179,15 +186,11 @@ impl Pacer {
         cx.head() + lead
     }
 
-    fn choose(&mut self, cx: &mut Context) {
-        let role = (cx.epoch, cx.seat().is_some());
-        let old_role = self.role.replace(role);
-        if old_role != Some(role) {
+    fn choose(&mut self, cx: &Context, host: Option<&mut HostOps>) {
+        let is_seated = cx.seat().is_some();
+        self.target_mode = self.choose_mode(cx, host);
+        if self.was_seated.replace(is_seated) != Some(is_seated) {
             self.policy.forget_link();
-            self.ordered_mode = None;
-        }
-        self.target_mode = self.choose_mode(cx);
-        if old_role.is_none_or(|(_, was_seated)| was_seated != role.1) {
             // Taking a seat is not a switch.
             self.mode = self.target_mode;
         }
@@ -200,7 +203,7 @@ impl Pacer {
         }
     }
 
-    fn choose_mode(&mut self, cx: &mut Context) -> Mode {
+    fn choose_mode(&mut self, cx: &Context, host: Option<&mut HostOps>) -> Mode {
         let needs = Needs { cx, frame: self.frame };
         if cx.seat().is_none() {
             return Mode::Lockstep;
@@ -210,11 +213,8 @@ impl Pacer {
         }
         let agreed = cx.roster().mode();
         let wish = cx.config.mode.or((cx.settings.mode == Mode::Auto).then_some(Mode::Auto));
-        if let Some(wish) = wish.filter(|_| cx.is_host()) {
-            let mode = self.policy.mode(&needs, wish);
-            if self.ordered_mode.replace(mode).unwrap_or(agreed) != mode {
-                cx.host_ops.push_back(Op::Mode(mode));
-            }
+        if let Some((wish, host)) = wish.zip(host) {
+            host.set_mode(cx, self.policy.mode(&needs, wish));
         }
         agreed
     }

@@ -36,7 +36,8 @@ impl Needs<'_> {
             // The two sides' updates fall at different points of a tick.
             self.partners().map(|peer| wait(peer) + 0.5).fold(0.0, f64::max)
         } else {
-            let host_lag = |host: &Peer| if cx.settings.is_mesh() { host.head_lag } else { 0.0 };
+            let host_lag =
+                |host: &Peer| if cx.settings.is_mesh() { host.clock.head_lag() } else { 0.0 };
             cx.host_peer().map_or(0.0, |host| wait(host) + host_lag(host))
         }
     }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use crate::context::{Context, Network};
+use crate::context::{Context, Network, Peer};
 use crate::limits::tidy;
 use crate::link::message::{Goodbye, Message};
+use crate::wire::Ballot;
 use crate::wire::datagram::FAREWELL;
-use crate::{Error, LeaveReason, PeerId};
+use crate::{Error, PeerId};
 
 /// The longest that a leaver waits for its goodbye to be heard and a successor to take over.
 const LINGER: Duration = Duration::from_secs(2);
@@ -21,25 +22,35 @@ pub(crate) struct Departure {
 }
 
 impl Departure {
-    pub(crate) fn begin(cx: &mut Context, goodbye: Goodbye) -> Self {
+    pub(crate) const USUAL_NOTE: &str = "it left";
+
+    /// With `closes_match` a host takes the match with it, as it must if it has no heirs.
+    pub(crate) fn begin(cx: &mut Context, closes_match: bool, note: &str) -> Self {
+        let is_handed_over = cx.settings.is_mesh()
+            && cx.life.is_in_match()
+            && cx.roster().active().any(|seat| seat.peer != cx.me);
+        let closes_match = cx.is_host() && (closes_match || !is_handed_over);
+        let followed = cx.life.followed().unwrap_or_default();
+        let followed = if cx.life.is_decided() { Ballot::last() } else { followed };
+        let goodbye = Goodbye { followed, closes_match, note: tidy(note) };
         for peer in cx.peers.iter_mut() {
             peer.link.uploads.cancel();
             peer.link.send(Message::Goodbye(goodbye.clone()));
         }
-        let has_heirs = cx.is_in_match
-            && !cx.is_decided
+        let has_heirs = cx.life.is_in_match()
+            && !cx.life.is_decided()
             && cx.roster().active().any(|seat| seat.peer != cx.me && !cx.is_gone(seat.peer));
         let awaits_successor = cx.is_host() && !goodbye.closes_match && has_heirs;
+        cx.life.leave();
         Self { goodbye, deadline: cx.now + LINGER, awaits_successor }
     }
 
-    pub(crate) fn on_successor(&mut self) {
-        self.awaits_successor = false;
+    pub(crate) fn on_message(&mut self, message: &Message) {
+        self.awaits_successor &= !matches!(message, Message::HostIs(_));
     }
 
     pub(crate) fn is_complete(&self, cx: &Context) -> bool {
-        let has_heard =
-            |peer: &crate::context::Peer| peer.link.stream.unacked() == 0 || cx.is_gone(peer.id);
+        let has_heard = |peer: &Peer| peer.link.stream.unacked() == 0 || cx.is_gone(peer.id);
         cx.now >= self.deadline || !self.awaits_successor && cx.peers.iter().all(has_heard)
     }
 
@@ -52,22 +63,16 @@ impl Departure {
             net.close(peer.id);
             false
         });
+        cx.life.close();
     }
 }
 
-/// `has_all` says that this participant needs nothing more from the host, and `knows_others` that
-/// it has somebody to ask for the next one.
-pub(crate) fn on_goodbye(
-    cx: &mut Context,
-    from: PeerId,
-    goodbye: &Goodbye,
-    has_all: bool,
-    knows_others: bool,
-) {
+/// `knows_others` says that this participant has somebody to ask for the next host.
+pub(crate) fn on_goodbye(cx: &mut Context, from: PeerId, goodbye: &Goodbye, knows_others: bool) {
     let Some(peer) = cx.peers.get_mut(from) else { return };
-    peer.expel(LeaveReason::Goodbye);
-    peer.resigned = Some(goodbye.followed);
-    peer.forget_at = Some(cx.now + LINGER);
+    peer.say_goodbye(goodbye.followed);
+    peer.keep_until(cx.now + LINGER);
+    let has_all = cx.life.is_decided() && cx.log.head().is_last() || cx.life.has_left();
     let can_go_on = !goodbye.closes_match && (knows_others || cx.seat().is_some());
     if cx.host() == Some(from) && !has_all && !can_go_on {
         cx.fail(Error::HostLeft(tidy(&goodbye.note)));

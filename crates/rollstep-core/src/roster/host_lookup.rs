@@ -9,12 +9,12 @@ pub(crate) fn on_asked(cx: &mut Context, from: PeerId) {
     let stay = cx.now + cx.settings.timeout + cx.settings.grace;
     if let Some(peer) = cx.peers.get_mut(from).filter(|peer| !peer.seeks_host) {
         peer.seeks_host = true;
-        peer.forget_at = peer.forget_at.map(|time| time.max(stay));
+        peer.keep_at_least_until(stay);
     }
 }
 
 pub(crate) fn answer_seekers(cx: &mut Context, net: &dyn Network) {
-    let knows_host = cx.is_host() || cx.is_in_match && !cx.has_lost_host();
+    let knows_host = cx.is_host() || cx.life.is_in_match() && !cx.has_lost_host();
     if knows_host && cx.peers.iter().any(|peer| peer.seeks_host) {
         let host = cx.host_address(net);
         for peer in cx.peers.iter_mut().filter(|peer| peer.seeks_host) {

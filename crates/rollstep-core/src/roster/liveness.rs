@@ -6,13 +6,13 @@ use crate::context::{Context, Network, Peer};
 use crate::{Event, LeaveReason, PeerId};
 
 /// How long a connection may last without becoming part of the match.
-pub(super) const STRANGERS_STAY: Duration = Duration::from_secs(10);
+pub(crate) const STRANGERS_STAY: Duration = Duration::from_secs(10);
 
 pub(crate) fn on_connected(cx: &mut Context, now: Duration, id: PeerId) {
-    let is_seated = cx.is_in_match && cx.roster().active_seat(id).is_some();
-    let mut peer =
-        Peer { id, forget_at: (!is_seated).then_some(now + STRANGERS_STAY), ..Peer::default() };
-    peer.restart(cx.head());
+    let (mut peer, is_seated) = (Peer::new(id, cx.head()), cx.is_seated(id));
+    if !is_seated {
+        peer.keep_until(now + STRANGERS_STAY);
+    }
     // A second connection means that it has lost all that it knew of the first.
     if is_seated && cx.peers.get(id).is_some() {
         peer.expel(LeaveReason::TimedOut);
@@ -20,14 +20,29 @@ pub(crate) fn on_connected(cx: &mut Context, now: Duration, id: PeerId) {
     cx.peers.insert(peer);
 }
 
-pub(crate) fn watch_peers(cx: &mut Context, net: &mut dyn Network) {
+pub(crate) fn on_disconnected(cx: &mut Context, id: PeerId) {
+    if let Some(peer) = cx.peers.get_mut(id) {
+        // A goodbye that came just before says more.
+        let is_polite = peer.link.has_farewell();
+        peer.expel(if is_polite { LeaveReason::Goodbye } else { LeaveReason::TimedOut });
+        peer.link.close();
+        peer.keep_until(cx.now);
+    }
+}
+
+/// Warns of quiet peers, and closes the connections that are no longer needed.
+pub(crate) fn watch_peers(
+    cx: &mut Context,
+    net: &mut dyn Network,
+    mut on_closed: impl FnMut(PeerId),
+) {
     let (host, doubt) = (cx.host(), cx.doubt());
     let longest_silence = cx.settings.timeout + cx.settings.grace.max(cx.settings.timeout);
-    let (roster, is_in_match, now) = (&cx.log.head().roster, cx.is_in_match, cx.now);
+    let (roster, is_in_match, now) = (&cx.log.head().roster, cx.life.is_in_match(), cx.now);
     for peer in cx.peers.iter_mut() {
         let matters = is_in_match && (Some(peer.id) == host || peer.input_frames.is_some());
-        let is_quiet = peer.silence() >= doubt && peer.expelled.is_none() && !cx.is_decided;
-        if matters && is_quiet != peer.is_interrupted && peer.expelled.is_none() {
+        let is_quiet = peer.silence() >= doubt && !peer.is_expelled() && !cx.life.is_decided();
+        if matters && is_quiet != peer.is_interrupted && !peer.is_expelled() {
             let players = roster.players_of(peer.id);
             cx.events.push(if is_quiet {
                 Event::Interrupted { players }
@@ -39,12 +54,12 @@ pub(crate) fn watch_peers(cx: &mut Context, net: &mut dyn Network) {
     }
     cx.peers.retain(|peer| {
         // What a member said last still counts in the election that removes it.
-        let is_needed =
-            Some(peer.id) == host || is_in_match && peer.input_frames.is_some() && !cx.is_decided;
-        let is_over =
-            peer.silence() > longest_silence || peer.forget_at.is_some_and(|time| now >= time);
+        let is_needed = Some(peer.id) == host
+            || is_in_match && peer.input_frames.is_some() && !cx.life.is_decided();
+        let is_over = peer.silence() > longest_silence || peer.has_overstayed(now);
         if is_over && !is_needed {
             net.close(peer.id);
+            on_closed(peer.id);
         }
         is_needed || !is_over
     });

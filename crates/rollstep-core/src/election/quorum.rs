@@ -1,0 +1,70 @@
+//! Which part of a mesh may carry on. No two disjoint parts ever both may.
+
+use crate::context::{Context, Peer};
+use crate::limits::MAX_MESH_PLAYERS;
+use crate::link::message::Voter;
+use crate::record::Seat;
+use crate::wire::Ballot;
+use crate::{PeerId, Tick};
+
+/// A host may have no player.
+pub(super) const MAX_VOTERS: usize = MAX_MESH_PLAYERS + 1;
+
+/// The members as this participant's records and last election have them, oldest first.
+pub(super) fn voters(cx: &Context) -> Vec<Voter> {
+    // Nobody confirms further ahead of another member than this, so older news is known to all.
+    let old_news = (cx.head() - 2 * cx.settings.max_lead()).max(cx.settings.first_tick);
+    let known_to = |seat: &Seat| {
+        let stated = cx.peers.get(seat.peer).and_then(|peer| peer.report.stated_head());
+        stated.map_or(old_news, |head| head.max(old_news))
+    };
+    let others = cx.roster().active().filter(|seat| seat.peer != cx.me);
+    let common_knowledge = others.map(known_to).fold(cx.head(), Tick::min);
+    let members = cx.roster().active().filter(|seat| !cx.is_voted_out(seat.peer));
+    members
+        .map(|seat| Voter {
+            peer: seat.peer,
+            players: seat.players.len() as u8,
+            newcomer_since: Some(seat.joined).filter(|&joined| joined > common_knowledge),
+        })
+        .collect()
+}
+
+/// Whether the voters for whom `stays` holds have more than half of the players, or half and the host.
+///
+/// The other side may not know of recent joins, so it must hold before each of those as well.
+/// Those who have `resigned` can't be on the other side, and don't count.
+pub(super) fn is_quorum(
+    voters: &[Voter],
+    host: PeerId,
+    stays: impl Fn(PeerId) -> bool,
+    resigned: impl Fn(PeerId) -> bool,
+) -> bool {
+    let holds_as_of = |known: Option<Tick>| {
+        let counted =
+            voters.iter().filter(|voter| voter.newcomer_since <= known && !resigned(voter.peer));
+        let margin: i32 = counted
+            .map(|voter| i32::from(voter.players) * if stays(voter.peer) { 1 } else { -1 })
+            .sum();
+        margin > 0 || margin == 0 && stays(host)
+    };
+    voters.iter().map(|voter| voter.newcomer_since).all(holds_as_of)
+}
+
+/// Whether this host and the members who have confirmed its last tick are enough that no election
+/// can be won without one of them.
+pub(crate) fn is_head_backed(cx: &Context) -> bool {
+    let has_confirmed = |id| {
+        id == cx.me
+            || cx.peers.get(id).is_some_and(|peer| peer.report.stated_head() == Some(cx.head()))
+    };
+    is_quorum(&voters(cx), cx.me, has_confirmed, |id| {
+        has_resigned(cx, id, cx.life.ballot().unwrap_or_default())
+    })
+}
+
+/// Whether `peer` gave up its seat without having followed any election after `ballot`.
+pub(super) fn has_resigned(cx: &Context, peer: PeerId, ballot: Ballot) -> bool {
+    let followed = cx.peers.get(peer).and_then(Peer::resigned_under);
+    followed.is_some_and(|followed| followed <= ballot)
+}

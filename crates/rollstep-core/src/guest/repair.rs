@@ -1,0 +1,295 @@
+//! A guest's side of a repair: noticing a desync, and getting rid of it.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::game::world::World;
+use crate::link::message::{Parcel, RepairOffer, RepairRequest, ToHost};
+use crate::link::{Cargo, Download};
+use crate::rate_limit::RateLimit;
+use crate::repair::{Desync, Repaired, delta};
+use crate::timeline::{Correction, Kept, Timeline};
+use crate::{Error, Event, Tick};
+
+/// Claims of the host's that wait for this participant to reach their tick.
+const MOST_CLAIMS: usize = 32;
+const MOST_HASHES: usize = 1024;
+/// The game hears of so many desyncs, and then of one per `REPORT_INTERVAL`.
+const REPORT_BURST: u32 = 3;
+const REPORT_INTERVAL: Duration = Duration::from_secs(60);
+/// While the host is awaited, a state is kept this often, to work out the offered tick's from.
+const BASE_INTERVAL: u64 = 32;
+
+/// A repair that is under way.
+struct Repair {
+    /// The game is told about it.
+    is_reported: bool,
+    /// Own states, oldest first: those that were at hand at the request, then the two newest.
+    bases: Vec<Kept>,
+    bases_at_request: usize,
+    offer: Option<RepairOffer>,
+    /// The own state of the offered tick, and its bytes.
+    own: Option<(Kept, Vec<u8>)>,
+    delta: Option<Vec<u8>>,
+    received: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct RepairClient {
+    /// The last tick on which the host's hash is known to have agreed.
+    agreed: Tick,
+    claims: VecDeque<(Tick, u16)>,
+    serial: u32,
+    repair: Option<Repair>,
+    /// The reported mismatch that is not repaired yet.
+    desync: Option<Desync>,
+    is_requested: bool,
+    needs_whole: bool,
+    reports: RateLimit,
+}
+
+impl RepairClient {
+    /// A new host may disagree about any tick, and knows of no request.
+    pub(crate) fn on_new_epoch(&mut self, cx: &mut Context) {
+        let Self { serial, is_requested, needs_whole, reports, .. } = *self;
+        *self = Self { serial, is_requested, needs_whole, reports, ..Self::default() };
+        cx.trusts_host_only &= !cx.is_host();
+    }
+
+    pub(crate) fn agreed(&self) -> Tick {
+        self.agreed
+    }
+
+    /// The oldest record that a repair may need.
+    pub(crate) fn oldest_needed(&self) -> Option<Tick> {
+        let repair = self.repair.as_ref()?;
+        Some(repair.offer.as_ref().map_or(repair.bases.first()?.record.tick, |offer| {
+            repair.base_for(offer.record.tick).map_or(offer.record.tick, |base| base.record.tick)
+        }))
+    }
+
+    /// Asks for a repair although the hashes may agree.
+    pub(crate) fn request(&mut self) {
+        self.is_requested |= self.repair.is_none();
+    }
+
+    pub(crate) fn on_claim(&mut self, tick: Tick, chain: u16) {
+        if self.claims.len() < MOST_CLAIMS
+            && self.claims.back().is_none_or(|&(last, _)| tick > last)
+        {
+            self.claims.push_back((tick, chain));
+        }
+    }
+
+    pub(crate) fn on_offer(&mut self, cx: &mut Context, timeline: &Timeline, offer: RepairOffer) {
+        let may_report = self.may_report(cx);
+        let Some(repair) = self
+            .repair
+            .as_mut()
+            .filter(|repair| offer.serial == self.serial && repair.offer.is_none())
+        else {
+            return;
+        };
+        if !offer.record.is_sound() || offer.record.inputs.len() != cx.settings.players {
+            return cx.fail(Error::Protocol("its record is malformed"));
+        }
+        if offer.state.length > cx.config.max_state_bytes as u64 {
+            return cx.fail(Error::StateTooLarge {
+                size: offer.state.length,
+                limit: cx.config.max_state_bytes,
+            });
+        }
+        if let Some((tick, host_hash)) = offer.first_bad
+            && let Some(own) = timeline.settled.hashes.get(tick)
+        {
+            // The ticks between two hashes were never compared.
+            let last_good = timeline.settled.hashes.latest_through(tick - 1);
+            self.agreed = last_good.map_or(self.agreed, |own| own.tick.max(self.agreed));
+            if may_report {
+                self.reports.charge(cx.now, REPORT_INTERVAL);
+                repair.is_reported = true;
+                self.desync = Some(Desync { tick, local_hash: own.hash, host_hash });
+                tracing::warn!(%tick, "the state differs from the host's");
+                cx.events.push(Event::Desync { tick, local_hash: own.hash, host_hash });
+            }
+        }
+        repair.received += postcard::experimental::serialized_size(&offer).unwrap_or(0) as u64;
+        repair.offer = Some(offer);
+    }
+
+    pub(crate) fn on_announcement(&mut self, cx: &mut Context, serial: u32, parcel: Parcel) {
+        let offer = self.repair.as_ref().and_then(|repair| repair.offer.as_ref());
+        let Some(offer) = offer.filter(|offer| offer.serial == serial) else { return };
+        if parcel.length > offer.state.length + 1024 {
+            return cx.fail(Error::Protocol("its repair is larger than its state"));
+        }
+        if let Some(host) = cx.host_peer_mut() {
+            host.link.download = Some(Download::new(Cargo::Delta, parcel));
+        }
+    }
+
+    pub(crate) fn on_delta(&mut self, download: Download) {
+        if let Some(repair) = &mut self.repair {
+            repair.received += download.compressed;
+            repair.delta = Some(download.bytes);
+        }
+    }
+
+    pub(crate) fn on_lapsed(&mut self, serial: u32) {
+        self.repair.take_if(|_| serial == self.serial);
+    }
+
+    /// Rebuilds the host's state, once all of a repair has arrived.
+    pub(crate) fn finish(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<Repaired> {
+        // A repair can take the log back, and an open election counts on where that ends.
+        let is_ready = |repair: &mut Repair| {
+            repair.own.is_some() && repair.delta.is_some() && !cx.life.is_frozen()
+        };
+        let repair = self.repair.take_if(is_ready)?;
+        let (offer, (own, own_bytes), delta) = (repair.offer?, repair.own?, repair.delta?);
+        cx.stats.repair_bytes += repair.received;
+        let bytes =
+            delta::patch(&own_bytes, &delta, offer.state.length as usize).unwrap_or_default();
+        drop((own_bytes, delta));
+        // A signature's hashes are short, so once in a long while a wrong block passes for a right one.
+        self.needs_whole = Parcel::of(&bytes).digest != offer.state.digest;
+        if self.needs_whole {
+            self.is_requested |= repair.is_reported;
+            return None;
+        }
+        let state = world.decode(&bytes).map_err(|error| cx.fail(error)).ok()?;
+        let host = Kept { record: offer.record, state };
+        let desync = self.desync.take();
+        let mut is_noteworthy = desync.is_some();
+        if repair.is_reported {
+            let differences = world.diff(&own.state, &host.state);
+            is_noteworthy |= !differences.is_empty();
+            cx.events.push(Event::Repaired {
+                tick: host.record.tick,
+                bytes: repair.received,
+                differences,
+            });
+        }
+        Some(Repaired { own, host, chain: offer.chain, desync, is_noteworthy })
+    }
+
+    /// Has the timeline resimulate from the host's state.
+    pub(crate) fn apply(&mut self, cx: &mut Context, timeline: &mut Timeline, repaired: Repaired) {
+        if let Some(players) = repaired.conflict() {
+            tracing::warn!(?players, "the records differ from the host's");
+            cx.trusts_host_only = true;
+            cx.log.restart(repaired.host.record.clone(), cx.history());
+            cx.events.push(Event::ConflictingInput { players });
+        }
+        cx.stats.repairs += 1;
+        let agreed = std::mem::replace(&mut self.agreed, repaired.host.record.tick);
+        timeline.correct(Correction { kept: repaired.host, chain: repaired.chain, agreed });
+    }
+
+    /// Compares hashes, and moves a repair along. `is_wrong` is what the end of the match has found.
+    pub(crate) fn update(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        timeline: &mut Timeline,
+        mut is_wrong: bool,
+    ) {
+        let settled = &timeline.settled;
+        while let Some((tick, chain)) =
+            self.claims.pop_front_if(|(tick, _)| *tick <= settled.tick())
+        {
+            match settled.hashes.get(tick).filter(|_| tick > self.agreed && self.repair.is_none()) {
+                Some(own) if own.chain as u16 != chain => is_wrong = true,
+                Some(_) if !is_wrong => self.agreed = tick,
+                _ => {}
+            }
+        }
+        match &mut self.repair {
+            None if is_wrong || self.is_requested => self.begin(cx, world, timeline),
+            Some(repair) if repair.own.is_none() => {
+                let is_in_reach = repair.prepare(cx, world, timeline).is_some();
+                self.repair.take_if(|_| !is_in_reach);
+            }
+            _ => {}
+        }
+    }
+
+    fn may_report(&self, cx: &Context) -> bool {
+        self.reports.allows(cx.now, (REPORT_BURST - 1) * REPORT_INTERVAL)
+    }
+
+    fn begin(&mut self, cx: &mut Context, world: &mut dyn World, timeline: &mut Timeline) {
+        let settled = &mut timeline.settled;
+        let mut bases: Vec<_> =
+            settled.recent.iter().filter(|kept| kept.record.tick > self.agreed).cloned().collect();
+        bases.push(settled.keep(world));
+        self.serial = self.serial.wrapping_add(1);
+        let hashes = settled
+            .hashes
+            .after(self.agreed)
+            .take(MOST_HASHES)
+            .map(|own| (own.tick, own.hash))
+            .collect();
+        let (serial, oldest, whole) = (self.serial, bases[0].record.tick, self.needs_whole);
+        cx.tell_host(ToHost::Repair(RepairRequest {
+            serial,
+            oldest,
+            hashes,
+            whole,
+            earliest: self.may_report(cx),
+        }));
+        self.repair = Some(Repair {
+            is_reported: std::mem::take(&mut self.is_requested),
+            bases_at_request: bases.len(),
+            bases,
+            offer: None,
+            own: None,
+            delta: None,
+            received: 0,
+        });
+    }
+}
+
+impl Repair {
+    fn base_for(&self, tick: Tick) -> Option<&Kept> {
+        self.bases.iter().rfind(|base| base.record.tick <= tick)
+    }
+
+    /// Works towards the own state of the offered tick. Returns `None` if that is out of reach.
+    fn prepare(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        timeline: &mut Timeline,
+    ) -> Option<()> {
+        let settled = &mut timeline.settled;
+        let offered = self.offer.as_ref().map(|offer| offer.record.tick);
+        let age = settled.tick().since(self.bases.last()?.record.tick);
+        if offered.is_none_or(|tick| settled.tick() <= tick)
+            && (age >= BASE_INTERVAL || offered == Some(settled.tick()))
+        {
+            if self.bases.len() >= self.bases_at_request + 2 {
+                self.bases.remove(self.bases_at_request);
+            }
+            self.bases.push(settled.keep(world));
+        }
+        let Some(offer) = self.offer.as_ref().filter(|offer| offer.record.tick <= settled.tick())
+        else {
+            return Some(());
+        };
+        let own =
+            Timeline::replay(cx, world, self.base_for(offer.record.tick)?, offer.record.tick)?;
+        self.bases.clear();
+        let mut bytes = Vec::new();
+        if offer.wants_signature {
+            bytes = world.encode(Some(&own.state)).map_err(|error| cx.fail(error)).ok()?;
+            cx.tell_host(ToHost::Signature {
+                serial: offer.serial,
+                signature: delta::signature(&bytes).into(),
+            });
+        }
+        self.own = Some((own, bytes));
+        Some(())
+    }
+}

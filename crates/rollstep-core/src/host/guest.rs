@@ -1,0 +1,231 @@
+//! All that the host keeps of one peer, and its way into a seat and out of it.
+
+use std::time::Duration;
+
+use super::repair::PeerRepair;
+use crate::authority::HostOps;
+use crate::context::{Context, Network};
+use crate::limits::MAX_BACKLOG_BYTES;
+use crate::link::message::{Application, Message, ToGuest};
+use crate::rate_limit::RateLimit;
+use crate::record::Seat;
+use crate::replication::Follower;
+use crate::roster::STRANGERS_STAY;
+use crate::wire::Op;
+use crate::{CommandId, LeaveReason, PeerId, Players, Tick};
+
+/// Time for a refusal to get through before the connection is closed.
+const LAST_WORD: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Stage {
+    /// Has not been admitted, or has lost its place.
+    #[default]
+    Outside,
+    /// Needs a state.
+    Waiting,
+    Loading {
+        tick: Tick,
+        deadline: Duration,
+    },
+    /// Has caught up, and needs a seat.
+    Ready,
+    /// Its seat is ordered, and not confirmed yet.
+    Seating,
+    /// Plays or watches.
+    In,
+    /// Its leaving is ordered.
+    Leaving,
+}
+
+/// What a guest has been sent since its last state.
+pub(super) struct Following {
+    pub(super) follower: Follower,
+    pub(super) repair: PeerRepair,
+    pub(super) was_sent_final: bool,
+    pub(super) has_finished: bool,
+}
+
+impl Following {
+    pub(super) fn new(follower: Follower) -> Self {
+        let repair = PeerRepair::default();
+        Self { follower, repair, was_sent_final: false, has_finished: false }
+    }
+}
+
+/// What a guest may still ask of the host. Applying again does not renew it.
+#[derive(Default)]
+pub(super) struct Budgets {
+    pub(super) states: RateLimit,
+    pub(super) repairs: RateLimit,
+    pub(super) bodies: RateLimit,
+}
+
+#[derive(Default)]
+pub(super) struct Guest {
+    pub(super) id: PeerId,
+    /// It waits here until the sender's old seat is vacated.
+    pub(super) application: Option<Application>,
+    /// For how many players it was admitted over this connection.
+    pub(super) admitted_players: Option<usize>,
+    pub(super) stage: Stage,
+    pub(super) players: Players,
+    /// Its input frames up to here may still be on their way from an earlier seat.
+    pub(super) last_input: Tick,
+    /// By this tick it was out of any seat that it had before.
+    pub(super) admitted: Tick,
+    /// Whether it had a seat when last looked at.
+    pub(super) was_seated: bool,
+    pub(super) following: Option<Following>,
+    /// The first of its commands whose outcome it has asked for and not been told.
+    pub(super) next_outcome: Option<CommandId>,
+    pub(super) budgets: Budgets,
+}
+
+impl Guest {
+    pub(super) fn new(id: PeerId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    /// A member that an earlier host let in.
+    pub(super) fn inherited(seat: &Seat) -> Self {
+        Self {
+            stage: Stage::In,
+            players: seat.players,
+            was_seated: true,
+            following: Some(Following::new(Follower::new(Tick::new(0), 0))),
+            ..Self::new(seat.peer)
+        }
+    }
+
+    pub(super) fn for_rematch(self) -> Self {
+        let stays = self.has_place() && self.stage != Stage::Leaving;
+        let Self { id, application, admitted_players, players, last_input, budgets, .. } = self;
+        Self {
+            application,
+            admitted_players,
+            stage: if stays { Stage::Waiting } else { Stage::Outside },
+            players: if stays { players } else { Players::NONE },
+            last_input,
+            budgets: Budgets { states: RateLimit::default(), ..budgets },
+            ..Self::new(id)
+        }
+    }
+
+    pub(super) fn has_place(&self) -> bool {
+        self.stage != Stage::Outside
+    }
+
+    pub(super) fn lose_place(&mut self) {
+        (self.stage, self.players, self.was_seated) = (Stage::Outside, Players::NONE, false);
+    }
+
+    pub(super) fn on_connection_ended(&mut self) {
+        (self.following, self.admitted_players, self.budgets) = Default::default();
+    }
+
+    pub(super) fn on_ready(&mut self, loaded: Tick) {
+        if matches!(self.stage, Stage::Loading { tick, .. } if tick == loaded) {
+            let needs_seat = !self.was_seated && !self.players.is_empty();
+            self.stage = if needs_seat { Stage::Ready } else { Stage::In };
+        }
+    }
+
+    pub(super) fn on_resync(&mut self) {
+        if self.stage == Stage::In {
+            self.stage = Stage::Waiting;
+        }
+    }
+
+    /// Whether it has a seat in the first tick, and is still loading.
+    pub(super) fn delays_start(&self, cx: &Context) -> bool {
+        self.was_seated
+            && !matches!(self.stage, Stage::In | Stage::Leaving)
+            && !cx.is_gone(self.id)
+            && !cx.is_voted_out(self.id)
+    }
+
+    /// Follows its seat in the records, and starts to remove it if it has gone or fallen behind.
+    pub(super) fn watch(&mut self, cx: &mut Context, net: &dyn Network, ops: &mut HostOps) {
+        let is_seated = cx.is_seated(self.id);
+        if std::mem::replace(&mut self.was_seated, is_seated) && !is_seated {
+            return self.lose_place();
+        }
+        if is_seated && self.stage == Stage::Seating {
+            self.stage = Stage::In;
+        }
+        let is_too_slow = self.is_too_slow(cx);
+        let Some(reason) = cx.gone(self.id).or(is_too_slow.then_some(LeaveReason::TimedOut)) else {
+            return;
+        };
+        if is_seated {
+            // In a mesh an election does the rest, and silence may yet end before it can.
+            let is_sealed =
+                !cx.settings.is_mesh() && self.stage != Stage::Leaving && !cx.log.head().is_last();
+            if is_sealed {
+                self.stage = Stage::Leaving;
+                ops.push(Op::Leave { peer: self.id, reason });
+            }
+            if let Some(peer) = cx.peers.get_mut(self.id).filter(|_| is_sealed || is_too_slow) {
+                peer.expel(reason);
+            }
+        } else if self.stage != Stage::Seating {
+            if is_too_slow {
+                self.dismiss(cx, ToGuest::TooSlow.into());
+            } else {
+                self.drop_unseated(cx, net);
+            }
+            self.lose_place();
+        }
+    }
+
+    pub(super) fn offer_seat(&mut self, cx: &mut Context, ops: &mut HostOps) {
+        let is_running = !cx.roster().paused && !cx.life.is_frozen();
+        let Some(peer) = cx.peers.get_mut(self.id).filter(|_| is_running) else { return };
+        peer.end_withdrawal();
+        // The news has to reach the joiner, and its first input frame everybody else.
+        let round_trip = peer.link.meter.round_trip;
+        let trips = if cx.settings.is_mesh() { 2.0 } else { 1.0 };
+        let notice = cx
+            .settings
+            .ticks(Duration::from_secs_f64(trips * (round_trip.mean + 4.0 * round_trip.deviation)));
+        let latest = cx.input_frames.end() + 2 * cx.settings.max_lead();
+        let first_input = (cx.input_frames.end() + notice + 4).max(self.last_input + 1).min(latest);
+        ops.push(Op::Join { peer: self.id, players: self.players, first_input });
+        self.stage = Stage::Seating;
+    }
+
+    /// Tells it why it has no place here, and closes its connection soon after.
+    pub(super) fn dismiss(&mut self, cx: &mut Context, last_word: Message) {
+        self.following = None;
+        if let Some(peer) = cx.peers.get_mut(self.id) {
+            tracing::debug!(peer = ?self.id, ?last_word, "dismissed");
+            peer.link.uploads.cancel();
+            peer.link.send(last_word);
+            peer.expel(LeaveReason::TimedOut);
+            peer.keep_at_most_until(cx.now + LAST_WORD);
+        }
+    }
+
+    fn is_too_slow(&self, cx: &Context) -> bool {
+        let is_overdue = matches!(self.stage, Stage::Loading { deadline, .. } if cx.now > deadline);
+        let follower = cx.peers.get(self.id).filter(|_| self.following.is_some());
+        follower.is_some_and(|peer| {
+            is_overdue
+                || peer.report.head() + 1 < cx.log.feed().first()
+                || peer.link.uploads.backlog() > MAX_BACKLOG_BYTES
+        })
+    }
+
+    /// It may apply again over the same connection.
+    fn drop_unseated(&mut self, cx: &mut Context, net: &dyn Network) {
+        self.following = None;
+        let notice = Message::Dropped { tick: cx.head(), host: cx.host_address(net) };
+        let Some(peer) = cx.peers.get_mut(self.id) else { return };
+        peer.link.uploads.cancel();
+        if !peer.is_expelled() {
+            peer.link.send(notice);
+            peer.keep_until(cx.now + cx.settings.grace.max(STRANGERS_STAY));
+        }
+    }
+}

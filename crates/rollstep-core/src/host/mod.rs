@@ -1,0 +1,187 @@
+//! The host's role. All of its state is in [`Host`], which is built afresh for each new host and
+//! each new match, and all that it keeps of one peer is in that peer's [`Guest`].
+
+mod admission;
+mod captures;
+mod guest;
+mod lobby;
+mod outcomes;
+mod relay;
+mod repair;
+mod vetting;
+mod welcome;
+
+use std::collections::BTreeMap;
+
+use self::captures::Captures;
+use self::guest::{Following, Guest, Stage};
+use self::lobby::Lobby;
+use self::relay::CommandRelay;
+use crate::authority::HostOps;
+use crate::context::{Context, Network, Peer};
+use crate::election::Trouble;
+use crate::game::world::World;
+use crate::link::message::{HostAddress, Message, ToGuest, ToHost};
+use crate::replication::Follower;
+use crate::roster::{Bans, on_asked};
+use crate::timeline::{Settled, Timeline};
+use crate::{PeerId, Players, Tick};
+
+#[derive(Default)]
+pub(crate) struct Host {
+    guests: BTreeMap<PeerId, Guest>,
+    lobby: Lobby,
+    ops: HostOps,
+    captures: Captures,
+    relay: CommandRelay,
+    /// The followers have been told that this host is cut off from the majority.
+    is_stranded: bool,
+}
+
+impl Host {
+    /// A newly elected host takes over those who have seats. Anybody else applies again.
+    pub(crate) fn elected(cx: &mut Context) -> Self {
+        let mut host = Self::default();
+        for peer in cx.peers.iter_mut() {
+            peer.link.uploads.cancel();
+            if let Some(seat) = cx.log.head().roster.active_seat(peer.id) {
+                host.guests.insert(peer.id, Guest::inherited(seat));
+            }
+        }
+        host
+    }
+
+    /// Takes everybody who is still here into another match.
+    pub(crate) fn for_rematch(self) -> Self {
+        let guests = self.guests.into_iter().map(|(id, guest)| (id, guest.for_rematch())).collect();
+        Self { guests, lobby: Lobby::for_rematch(), ..Self::default() }
+    }
+
+    /// Sends the guests on to the host that the match has gone on under.
+    pub(crate) fn step_down(self, cx: &mut Context, successor: Option<&HostAddress>) {
+        for guest in self.guests.values() {
+            if let Some(successor) = successor.filter(|_| guest.following.is_some()) {
+                cx.send(guest.id, Message::HostIs(successor.clone()));
+            }
+            if guest.has_place() || guest.application.is_some() {
+                on_asked(cx, guest.id);
+            }
+        }
+        for peer in cx.peers.iter_mut() {
+            peer.end_withdrawal();
+            peer.link.uploads.cancel();
+        }
+    }
+
+    pub(crate) fn ops(&mut self) -> &mut HostOps {
+        &mut self.ops
+    }
+
+    pub(crate) fn follower(&mut self, peer: PeerId) -> Option<&mut Follower> {
+        Some(&mut self.guests.get_mut(&peer)?.following.as_mut()?.follower)
+    }
+
+    pub(crate) fn is_followed_by(&self, peer: PeerId) -> bool {
+        self.guests.get(&peer).is_some_and(|guest| guest.following.is_some())
+    }
+
+    /// The oldest record that a follower lacks.
+    pub(crate) fn oldest_needed(&self, cx: &Context) -> Option<Tick> {
+        let lacks = |peer: &Peer| peer.report.head() + 1;
+        cx.peers.iter().filter(|peer| self.is_followed_by(peer.id)).map(lacks).min()
+    }
+
+    /// The peer's connection has closed, or was replaced by a new one.
+    pub(crate) fn on_connection_ended(&mut self, peer: PeerId) {
+        self.guests.get_mut(&peer).into_iter().for_each(Guest::on_connection_ended);
+    }
+
+    pub(crate) fn on_seat_gone(&mut self, peer: PeerId) {
+        self.guests.get_mut(&peer).into_iter().for_each(|guest| guest.following = None);
+    }
+
+    pub(crate) fn on_message(&mut self, cx: &mut Context, from: PeerId, message: ToHost) {
+        let Some(guest) = self.guests.get_mut(&from) else { return };
+        let Some(following) = &mut guest.following else { return };
+        match message {
+            ToHost::Finished { round } => following.has_finished |= round == cx.life.round(),
+            ToHost::Ready { round, tick } if round == cx.life.round() => guest.on_ready(tick),
+            ToHost::Ready { .. } => {}
+            ToHost::Resync => guest.on_resync(),
+            ToHost::AwaitOutcomes(id) => guest.await_outcomes(cx, id),
+            ToHost::Repair(request) => following.repair.on_request(request),
+            ToHost::Signature { serial, signature } => guest.on_signature(cx, serial, &signature),
+        }
+    }
+
+    pub(crate) fn tell_trouble(&mut self, cx: &mut Context, trouble: Option<Trouble>) {
+        let is_stranded = trouble == Some(Trouble::NoMajority);
+        if std::mem::replace(&mut self.is_stranded, is_stranded) != is_stranded {
+            let followers = self.guests.values().filter(|guest| guest.following.is_some());
+            followers.for_each(|guest| cx.send(guest.id, ToGuest::Stranded(is_stranded)));
+        }
+    }
+
+    /// Moves every guest along on its way into the match or out of it.
+    pub(crate) fn update(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        net: &dyn Network,
+        timeline: &mut Timeline,
+        bans: &Bans,
+    ) {
+        for guest in self.guests.values_mut().filter(|guest| guest.has_place()) {
+            guest.watch(cx, net, &mut self.ops);
+        }
+        self.consider_applications(cx, net, bans);
+        self.guests.retain(|&id, guest| guest.has_place() || cx.peers.get(id).is_some());
+        if !cx.life.is_in_match() {
+            self.run_lobby(cx, world, timeline);
+        }
+        if cx.life.is_in_match() && timeline.is_loaded() {
+            let has_started = self.ops.has_started();
+            for guest in self.guests.values_mut() {
+                match guest.stage {
+                    Stage::Waiting => {
+                        guest.welcome(cx, world, &timeline.settled, &mut self.captures, has_started)
+                    }
+                    Stage::Ready => guest.offer_seat(cx, &mut self.ops),
+                    _ => {}
+                }
+            }
+            if !self.guests.values().any(|guest| guest.delays_start(cx)) {
+                self.ops.start();
+            }
+        }
+    }
+
+    /// Answers the requests for repairs that their senders' budgets allow.
+    pub(crate) fn serve_repairs(&mut self, cx: &mut Context, world: &dyn World, settled: &Settled) {
+        for guest in self.guests.values_mut() {
+            guest.serve_repair(cx, world, settled, &mut self.captures);
+        }
+    }
+
+    /// Names the final state to each follower, once.
+    pub(crate) fn send_final(&mut self, cx: &mut Context, hash: u64) {
+        for peer in cx.peers.iter_mut().filter(|peer| peer.link.uploads.has_announced()) {
+            let following = self.guests.get_mut(&peer.id).and_then(|it| it.following.as_mut());
+            if let Some(Following { was_sent_final: was_sent @ false, .. }) = following {
+                *was_sent = true;
+                peer.link.send(ToGuest::Final { round: cx.life.round(), hash });
+            }
+        }
+    }
+
+    /// Whether `peer` follows the match, and has yet to say that it holds the final state.
+    pub(crate) fn owes_final_state(&self, peer: PeerId) -> bool {
+        let following = self.guests.get(&peer).and_then(|guest| guest.following.as_ref());
+        following.is_some_and(|following| !following.has_finished)
+    }
+
+    /// The slots of all who are in the match or on their way in.
+    fn promised(&self) -> Players {
+        self.guests.values().flat_map(|guest| guest.players).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! What each peer may receive, and the status datagrams that carry it both ways.
+
+mod receiver;
+mod sender;
+
+pub(crate) use self::receiver::{accept_records, receive};
+pub(crate) use self::sender::{Bulletin, Sender};
+use crate::Tick;
+use crate::context::{Context, Peer};
+use crate::link::Repeater;
+
+/// A peer that the host has given a state, and now owes the records after it.
+pub(crate) struct Follower {
+    /// The tick of that state.
+    floor: Tick,
+    /// By how many ticks its records are held back.
+    delay: u64,
+    records_out: Repeater,
+}
+
+impl Follower {
+    pub(crate) fn new(floor: Tick, delay: u64) -> Self {
+        Self { floor, delay, records_out: Repeater::default() }
+    }
+}
+
+/// What a peer may be told of the match.
+struct Allowance {
+    /// The last confirmed tick that it may hear of.
+    through: Tick,
+    /// By how many ticks the clock that it is shown runs late.
+    delay: u64,
+    input_frames: bool,
+    records: bool,
+    hashes: bool,
+}
+
+/// `None` for a peer that may know nothing. Only a host has followers.
+fn allowance(cx: &Context, peer: &Peer, follower: Option<&Follower>) -> Option<Allowance> {
+    if !cx.life.is_in_match() {
+        return None;
+    }
+    let (head, is_mesh) = (cx.head(), cx.settings.is_mesh());
+    let is_fellow_member = is_mesh && peer.input_frames.is_some();
+    if !cx.is_host() {
+        return (is_fellow_member || cx.host() == Some(peer.id)).then(|| Allowance {
+            through: head,
+            delay: 0,
+            input_frames: (is_fellow_member || !is_mesh) && cx.seat().is_some(),
+            records: false,
+            hashes: false,
+        });
+    }
+    let &Follower { floor, delay, .. } = follower?;
+    let assembles_records = is_mesh
+        && !peer.report.wants_records()
+        && peer.input_frames.as_ref().is_some_and(|it| peer.report.head() + 1 >= it.tenure.1);
+    Some(Allowance {
+        // Once the match is over, there is nothing left to give away.
+        through: if cx.log.head().is_last() { head } else { (head - delay).max(floor) },
+        delay,
+        input_frames: is_fellow_member && cx.seat().is_some(),
+        records: !assembles_records,
+        hashes: true,
+    })
+}
+
+/// Forgets the records that nobody can ask for any more, and returns the oldest that is kept.
+/// `followers_need` and `own_need` are the oldest that others and this participant still lack.
+pub(crate) fn forget_records(
+    cx: &mut Context,
+    followers_need: Option<Tick>,
+    own_need: Tick,
+) -> Tick {
+    let recent = cx.head() - cx.history();
+    let wanted = followers_need.map_or(recent, |need| need.min(recent));
+    let oldest = wanted.max(cx.log.backlog_floor()).min(own_need);
+    cx.log.drop_before(oldest);
+    oldest
+}

@@ -1,0 +1,63 @@
+//! Takes in what a datagram carries.
+
+use std::time::Duration;
+
+use super::Follower;
+use crate::authority::accept_input_frames;
+use crate::context::{Context, Report};
+use crate::wire::Run;
+use crate::wire::datagram::{Datagram, Progress};
+use crate::{PeerId, Tick};
+
+/// Returns the tick and the hash chain that the host claims, if the datagram is its and has them.
+pub(crate) fn receive(
+    cx: &mut Context,
+    now: Duration,
+    from: PeerId,
+    follower: Option<&Follower>,
+    bytes: &[u8],
+) -> Option<(Tick, u16)> {
+    let (link, now) = (&mut cx.peers.get_mut(from)?.link, now.max(cx.now));
+    link.meter.received.total += bytes.len() as u64;
+    cx.stats.bytes_received += bytes.len() as u64;
+    let (is_accepted, progress) = match Datagram::read(bytes) {
+        Some(Datagram::Status { timing, progress, segment }) => {
+            (link.receive(now, Some(timing), segment), progress)
+        }
+        Some(Datagram::Segment(segment)) => (link.receive(now, None, segment), None),
+        Some(Datagram::Farewell(bytes)) => (link.receive_farewell(bytes), None),
+        None => (false, None),
+    };
+    cx.stats.refused += u64::from(!is_accepted);
+    take_progress(cx, from, follower, &progress?)
+}
+
+fn take_progress(
+    cx: &mut Context,
+    from: PeerId,
+    follower: Option<&Follower>,
+    progress: &Progress<'_>,
+) -> Option<(Tick, u16)> {
+    let is_current = cx.life.is_in_match() && progress.odd_round == (cx.life.round() % 2 == 1);
+    // Until a peer has the state that it was sent, it speaks of an earlier one.
+    let is_stale = cx.is_host() && follower.is_none_or(|follower| progress.head < follower.floor);
+    let peer = cx.peers.get_mut(from).filter(|_| is_current && !is_stale)?;
+    peer.report = Report::of(progress);
+    if let Some(clock) = progress.clock {
+        peer.clock.observe(clock, progress.head);
+    }
+    if let Some(run) = progress.input_frames {
+        accept_input_frames(cx, from, run);
+    }
+    if let Some(run) = progress.records {
+        accept_records(cx, from, run);
+    }
+    progress.hash.filter(|_| cx.host() == Some(from))
+}
+
+pub(crate) fn accept_records(cx: &mut Context, from: PeerId, run: Run<'_>) {
+    // Once the host has named the final state, no election can change the records.
+    if cx.host() == Some(from) && (!cx.life.is_frozen() || cx.life.is_decided()) {
+        cx.log.accept(run);
+    }
+}
