@@ -19,12 +19,23 @@ pub(crate) struct InputFrames {
     pub(crate) blocking: Duration,
 }
 
-/// How a peer gave up its seat, with the last election that it had followed.
+/// Why a peer must be taken out of the match, even if it is still heard.
+#[derive(Clone, Copy)]
+enum Expulsion {
+    /// It has a second connection, so it has probably lost all that it knew.
+    Reconnected,
+    For(LeaveReason),
+}
+
+/// How a peer gave up its seat.
 #[derive(Clone, Copy)]
 enum Resignation {
+    /// With the last election that it had followed.
     Goodbye(Ballot),
-    /// It has applied to this host, and has no new seat yet.
+    /// Likewise. It has applied to this host, and has no new seat yet.
     Application(Ballot),
+    /// It has applied with no memory of this stay, so nobody knows whom it followed last.
+    Restart(Tenure),
 }
 
 /// Each open field names the one part that writes it. The others change through the methods here.
@@ -34,7 +45,7 @@ pub(crate) struct Peer {
     pub(crate) link: Link,
     /// Set while this participant takes its input frames. Filled by `authority/`.
     pub(crate) input_frames: Option<InputFrames>,
-    /// Written by `replication/`.
+    /// Taken in by `replication/`.
     pub(crate) report: Report,
     /// Sends it this participant's input frames. Written by `replication/`.
     pub(crate) inputs_out: Repeater,
@@ -45,8 +56,7 @@ pub(crate) struct Peer {
     /// It waits to be told who the host is. Written by `roster/host_lookup.rs`.
     pub(crate) seeks_host: bool,
 
-    /// Why it must be taken out of the match, even if it is still heard.
-    expelled: Option<LeaveReason>,
+    expelled: Option<Expulsion>,
     resignation: Option<Resignation>,
     /// It says that the match has gone on without us, under this host.
     denounced: Option<HostAddress>,
@@ -67,7 +77,10 @@ impl Peer {
     pub(crate) fn gone(&self, timeout: Duration) -> Option<LeaveReason> {
         let is_blocking = self.input_frames.as_ref().is_some_and(|it| it.blocking >= timeout);
         let has_failed = self.silence() >= timeout || is_blocking || self.link.is_broken();
-        self.expelled.or(has_failed.then_some(LeaveReason::TimedOut))
+        match self.expelled {
+            Some(Expulsion::For(reason)) => Some(reason),
+            expelled => (has_failed || expelled.is_some()).then_some(LeaveReason::TimedOut),
+        }
     }
 
     pub(crate) fn is_expelled(&self) -> bool {
@@ -80,7 +93,15 @@ impl Peer {
 
     /// The last election that it followed, if it has given up its seat.
     pub(crate) fn resigned_under(&self) -> Option<Ballot> {
-        self.resignation.map(|(Resignation::Goodbye(last) | Resignation::Application(last))| last)
+        match self.resignation? {
+            Resignation::Goodbye(followed) | Resignation::Application(followed) => Some(followed),
+            Resignation::Restart(_) => None,
+        }
+    }
+
+    /// The stay that it has forgotten, if it was restarted.
+    pub(crate) fn forgotten_stay(&self) -> Option<Tenure> {
+        if let Some(Resignation::Restart(tenure)) = self.resignation { Some(tenure) } else { None }
     }
 
     pub(crate) fn denounced(&self) -> Option<&HostAddress> {
@@ -113,7 +134,20 @@ impl Peer {
 
     /// The first reason counts.
     pub(crate) fn expel(&mut self, reason: LeaveReason) {
-        self.expelled.get_or_insert(reason);
+        if !matches!(self.expelled, Some(Expulsion::For(_))) {
+            self.expelled = Some(Expulsion::For(reason));
+        }
+    }
+
+    /// Counts it as gone until it shows that it is still in the match.
+    pub(crate) fn suspect_restart(&mut self) {
+        self.expelled = Some(Expulsion::Reconnected);
+    }
+
+    /// Only somebody who is in the match reports progress.
+    pub(crate) fn take_report(&mut self, report: Report) {
+        self.report = report;
+        self.expelled.take_if(|expulsion| matches!(expulsion, Expulsion::Reconnected));
     }
 
     /// Lets it back in over this connection.
@@ -130,16 +164,18 @@ impl Peer {
         self.resignation = Some(Resignation::Goodbye(followed));
     }
 
-    /// It has applied again, having last followed this election, if that is known.
-    pub(crate) fn withdraw(&mut self, followed: Option<Ballot>) {
-        if !self.has_said_goodbye() {
-            self.resignation = followed.map(Resignation::Application);
-        }
+    /// It has applied again, having last followed this election.
+    pub(crate) fn withdraw(&mut self, followed: Ballot) {
+        self.resign(Some(Resignation::Application(followed)));
+    }
+
+    pub(crate) fn withdraw_after_restart(&mut self, forgotten: Tenure) {
+        self.resign(Some(Resignation::Restart(forgotten)));
     }
 
     /// It gets a new seat, or its application has lapsed.
     pub(crate) fn end_withdrawal(&mut self) {
-        self.withdraw(None);
+        self.resign(None);
     }
 
     /// Keeps its connection open for as long as it is heard.
@@ -157,5 +193,12 @@ impl Peer {
 
     pub(crate) fn keep_at_most_until(&mut self, time: Duration) {
         self.forget_at = Some(self.forget_at.map_or(time, |old| old.min(time)));
+    }
+
+    /// A goodbye is final.
+    fn resign(&mut self, resignation: Option<Resignation>) {
+        if !self.has_said_goodbye() {
+            self.resignation = resignation;
+        }
     }
 }

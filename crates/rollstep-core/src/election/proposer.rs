@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::backlog::send_backlog;
-use super::quorum::{has_resigned, is_quorum, voters};
+use super::quorum::{has_resigned, is_quorum, lacks_only_restarted, voters};
 use super::{Election, Trouble, precedents};
 use crate::context::{Context, Network};
 use crate::link::message::{Electorate, Message, Promise, Proposal, Vote, Voter};
@@ -98,8 +98,10 @@ impl Election {
             !is_out(id)
                 && (!cx.is_gone(id) || is_kicked(id) && Some(id) != first_kicked && can_vote(id))
         };
-        is_quorum(&voters, ballot.proposer, stays, |id| has_resigned(cx, id, ballot))
-            .then(|| voters.iter().copied().filter(|voter| stays(voter.peer)).collect())
+        let are_enough =
+            is_quorum(&voters, ballot.proposer, stays, |id| has_resigned(cx, id, ballot))
+                || lacks_only_restarted(cx, &voters, ballot, stays);
+        are_enough.then(|| voters.iter().copied().filter(|voter| stays(voter.peer)).collect())
     }
 
     /// Members propose in order of age, each a while after the one before.
@@ -203,10 +205,14 @@ impl Election {
             self.learned = Some(best.voters.clone()).filter(|_| !self.was_outvoted);
             return;
         }
-        let electorates = precedents::binding(cx, promises, &best);
-        self.was_outvoted = !electorates.iter().all(|Electorate { host, voters }| {
-            is_quorum(voters, *host, |peer| proposal.includes(peer), |_| false)
+        let stays = |peer| proposal.includes(peer);
+        let is_won = |old: &Electorate| is_quorum(&old.voters, old.host, stays, |_| false);
+        let mut electorates = precedents::binding(cx, promises, &best);
+        // Where only restarts stand in the way, no quorum is left that could elect anybody else.
+        electorates.retain(|old| {
+            is_won(old) || !lacks_only_restarted(cx, &old.voters, best.installed, stays)
         });
+        self.was_outvoted = !electorates.iter().all(is_won);
         if self.was_outvoted {
             tracing::debug!(?promises, "outvoted");
             return self.holdouts.clear();

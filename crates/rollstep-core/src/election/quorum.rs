@@ -58,9 +58,29 @@ pub(crate) fn is_head_backed(cx: &Context) -> bool {
         id == cx.me
             || cx.peers.get(id).is_some_and(|peer| peer.report.stated_head() == Some(cx.head()))
     };
-    is_quorum(&voters(cx), cx.me, has_confirmed, |id| {
-        has_resigned(cx, id, cx.life.ballot().unwrap_or_default())
-    })
+    let (voters, ballot) = (voters(cx), cx.life.ballot().unwrap_or_default());
+    is_quorum(&voters, cx.me, has_confirmed, |id| has_resigned(cx, id, ballot))
+        || lacks_only_restarted(cx, &voters, ballot, has_confirmed)
+}
+
+/// Whether every voter stays, has resigned, or was restarted.
+///
+/// A restarted member may have voted anywhere before it forgot, so it can't be counted out like one
+/// that has resigned. But if nobody else is missing, no other side is left that it could have helped.
+pub(super) fn lacks_only_restarted(
+    cx: &Context,
+    voters: &[Voter],
+    ballot: Ballot,
+    stays: impl Fn(PeerId) -> bool,
+) -> bool {
+    let was_restarted = |id| {
+        let forgotten = cx.peers.get(id).and_then(Peer::forgotten_stay);
+        forgotten
+            .is_some_and(|stay| cx.roster().active_seat(id).is_none_or(|it| it.tenure() == stay))
+    };
+    let missing = || voters.iter().map(|voter| voter.peer).filter(|&id| !stays(id));
+    missing().any(was_restarted)
+        && missing().all(|id| was_restarted(id) || has_resigned(cx, id, ballot))
 }
 
 /// Whether `peer` gave up its seat without having followed any election after `ballot`.

@@ -9,7 +9,7 @@ use crate::limits::tidy;
 use crate::link::message::{Goodbye, Message, ToGuest};
 use crate::link::{Cargo, Delivery, Download};
 use crate::replication::accept_records;
-use crate::roster::{on_asked, on_goodbye};
+use crate::roster::{on_asked, on_goodbye, on_stray_hello};
 use crate::{Error, PeerId};
 
 /// Bounds the time that one peer can take of an update.
@@ -60,7 +60,10 @@ impl Core {
             (Message::Hello { version, application }, Some(host)) => {
                 host.on_hello(cx, world, from, version, &application);
             }
-            (Message::Hello { .. } | Message::WhoIsHost, _) => on_asked(cx, from),
+            (Message::Hello { version, application }, None) => {
+                on_stray_hello(cx, from, version, &application)
+            }
+            (Message::WhoIsHost, _) => on_asked(cx, from),
             (Message::HostIs(host), _) => self.membership.on_host_is(cx, net, from, host),
             (Message::Refused(refusal), _) if is_from_host => {
                 cx.fail(Error::Refused(refusal.tidied()));

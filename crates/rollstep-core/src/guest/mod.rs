@@ -76,7 +76,8 @@ impl Membership {
     pub(crate) fn on_connected(&mut self, cx: &mut Context, peer: PeerId, is_dialled: bool) {
         if cx.life.ballot().is_none() && is_dialled {
             cx.life.begin_under(peer);
-        } else if cx.host() == Some(peer) {
+        } else if cx.host() == Some(peer) && (is_dialled || !cx.life.is_in_match()) {
+            // A host that dials into its own match was restarted. That is a lost host, like any other.
             self.drop_out(cx, None);
         }
         if self.contacts.has(peer) || cx.host() == Some(peer) {

@@ -10,7 +10,7 @@ use crate::context::{Context, Network};
 use crate::game::world::World;
 use crate::limits::tidy;
 use crate::link::message::{Application, Greeting, Message, ToGuest};
-use crate::roster::Bans;
+use crate::roster::{Bans, note_restart};
 use crate::{Error, LeaveReason, PeerId, Player, Players, Refusal};
 
 impl Host {
@@ -25,10 +25,14 @@ impl Host {
         let guest = self.guests.entry(from).or_insert_with(|| Guest::new(from));
         match vetting::read(cx, &world.identity(), version, bytes) {
             Ok(application) => {
-                // Later on, one that knows of no stay may have been restarted after following anybody.
+                note_restart(cx, from, &application);
+                // Before the start, there is no election that it could have followed and forgotten.
                 let first = (!self.ops.has_started()).then(Default::default);
-                let followed = application.followed.or(first);
-                cx.peers.get_mut(from).into_iter().for_each(|peer| peer.withdraw(followed));
+                if let Some((peer, followed)) =
+                    cx.peers.get_mut(from).zip(application.followed.or(first))
+                {
+                    peer.withdraw(followed);
+                }
                 guest.application = Some(application);
             }
             Err(refusal) => guest.dismiss(cx, Message::Refused(refusal)),

@@ -42,7 +42,7 @@ fn take_progress(
     // Until a peer has the state that it was sent, it speaks of an earlier one.
     let is_stale = cx.is_host() && follower.is_none_or(|follower| progress.head < follower.floor);
     let peer = cx.peers.get_mut(from).filter(|_| is_current && !is_stale)?;
-    peer.report = Report::of(progress);
+    peer.take_report(Report::of(progress));
     if let Some(clock) = progress.clock {
         peer.clock.observe(clock, progress.head);
     }

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use crate::context::{Context, Network, Peer};
+use crate::link::message::Application;
+use crate::record::Seat;
 use crate::{Event, LeaveReason, PeerId};
 
 /// How long a connection may last without becoming part of the match.
@@ -13,11 +15,19 @@ pub(crate) fn on_connected(cx: &mut Context, now: Duration, id: PeerId) {
     if !is_seated {
         peer.keep_until(now + STRANGERS_STAY);
     }
-    // A second connection means that it has lost all that it knew of the first.
     if is_seated && cx.peers.get(id).is_some() {
-        peer.expel(LeaveReason::TimedOut);
+        peer.suspect_restart();
     }
     cx.peers.insert(peer);
+}
+
+/// A member that applies with no memory of the match has been restarted.
+pub(crate) fn note_restart(cx: &mut Context, from: PeerId, application: &Application) {
+    let seat = cx.roster().active_seat(from).filter(|_| cx.life.is_in_match());
+    let forgotten = seat.filter(|_| application.followed.is_none()).map(Seat::tenure);
+    if let Some((peer, tenure)) = cx.peers.get_mut(from).zip(forgotten) {
+        peer.withdraw_after_restart(tenure);
+    }
 }
 
 pub(crate) fn on_disconnected(cx: &mut Context, id: PeerId) {
