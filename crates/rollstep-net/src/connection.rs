@@ -19,6 +19,7 @@ pub(crate) struct Connection<A> {
     pub(crate) paths: Paths<A>,
     /// Handshakes that began before this point in the endpoint's order cannot replace it.
     pub(crate) serial: u64,
+    pub(crate) last_heard: Duration,
     remote_id: u16,
     cipher: Cipher,
     sent: u64,
@@ -40,6 +41,7 @@ impl<A> Connection<A> {
             peer,
             paths,
             serial,
+            last_heard: Duration::ZERO,
             remote_id,
             cipher,
             sent: 0,
@@ -75,7 +77,7 @@ impl<A> Connection<A> {
         }
         let len =
             self.cipher.open(counter, sealed.header, sealed.body, to).ok_or(Dropped::Forged)?;
-        self.sent_unanswered = 0;
+        (self.sent_unanswered, self.last_heard) = (0, now);
         self.next_resync = now + RESYNC_INTERVAL;
         Ok((len, self.window.insert(counter)))
     }

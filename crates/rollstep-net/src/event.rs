@@ -18,6 +18,13 @@ pub enum Event {
         /// Who closed it.
         peer: PeerId,
     },
+    /// The other side closed its connection, because another endpoint with this one's identity has
+    /// connected to it.
+    #[non_exhaustive]
+    Replaced {
+        /// Who closed it.
+        peer: PeerId,
+    },
     /// A dial was turned away. Refusals are not authenticated, so dialling goes on.
     Refused(Refusal),
 }
@@ -50,4 +57,7 @@ pub enum Refusal {
     /// The server admits nobody any more.
     #[error("the server is shutting down")]
     ShuttingDown,
+    /// An endpoint with this identity is running as the other side, or as its relay.
+    #[error("another session with the same identity is the host, and can't be replaced")]
+    IdentityInUse,
 }

@@ -94,6 +94,8 @@ pub(crate) enum Control {
     /// The sender hears nothing on the direct path.
     UseRelay,
     Close,
+    /// Like `Close`, because another endpoint with the receiver's identity has connected.
+    Replaced,
 }
 
 impl Control {
@@ -103,6 +105,7 @@ impl Control {
             Self::Pong(nonce) => (1, nonce),
             Self::UseRelay => (2, 0),
             Self::Close => (3, 0),
+            Self::Replaced => (4, 0),
         };
         let mut bytes = [code; 9];
         bytes[1..].copy_from_slice(&nonce.to_le_bytes());
@@ -112,7 +115,7 @@ impl Control {
     pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
         let (&code, nonce) = bytes.split_first()?;
         let nonce = u64::from_le_bytes(nonce.try_into().ok()?);
-        [Self::Ping(nonce), Self::Pong(nonce), Self::UseRelay, Self::Close]
+        [Self::Ping(nonce), Self::Pong(nonce), Self::UseRelay, Self::Close, Self::Replaced]
             .get(usize::from(code))
             .copied()
     }
@@ -170,6 +173,7 @@ impl Header {
             Refusal::NoSuchMatch => 3,
             Refusal::Full => 4,
             Refusal::ShuttingDown => 5,
+            Refusal::IdentityInUse => 6,
         };
         self.datagram(Step::Refusal, &[code])
     }
@@ -184,6 +188,7 @@ impl Header {
             [3] => Refusal::NoSuchMatch,
             [4] => Refusal::Full,
             [5] => Refusal::ShuttingDown,
+            [6] => Refusal::IdentityInUse,
             _ => return None,
         })
     }

@@ -1,12 +1,12 @@
 //! The answering side of a handshake.
 
 use super::Endpoint;
-use crate::Refusal;
 use crate::connection::Connection;
-use crate::crypto::{Exchange, macs_match};
+use crate::crypto::{Cipher, Exchange, macs_match};
 use crate::drops::Dropped;
 use crate::path::{Path, Paths};
-use crate::wire::{Header, Hello, Mac, Step, VERSION};
+use crate::wire::{Control, Header, Hello, Mac, Step, VERSION};
+use crate::{PeerId, Refusal};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{fmt::Debug, time::Duration};
 
@@ -17,6 +17,8 @@ const MAX_INCOMING: usize = 256;
 const MAX_PER_ADDRESS: usize = 8;
 /// A full table gives up its oldest handshake at this age, which also bounds the rate.
 const EVICTION_AGE: Duration = Duration::from_secs(1);
+/// A relay that has been silent for this long may be replaced.
+const RELAY_SILENCE: Duration = Duration::from_millis(400);
 
 /// A handshake from a proved address. It outlives its end, to answer repeats and to count
 /// against the limits.
@@ -27,6 +29,8 @@ pub(super) struct Incoming<A> {
     serial: u64,
     /// Present until the handshake ends.
     exchange: Option<Exchange>,
+    /// The peer, its connection id and the keys, while its old connection is being watched.
+    finished: Option<(PeerId, u16, Cipher)>,
     /// Sent again whenever the dialler repeats itself.
     answer: Option<(Step, Vec<u8>)>,
 }
@@ -72,6 +76,7 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
 
     pub(super) fn on_finish(
         &mut self,
+        now: Duration,
         from: Path<&A>,
         header: Header,
         body: &[u8],
@@ -79,15 +84,17 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
     ) -> Result<(), Dropped> {
         let index = self.find_incoming(from, header).ok_or(Dropped::StaleHandshake)?;
         let incoming = &mut self.incoming[index];
-        let Some(exchange) = &mut incoming.exchange else {
+        if let Some(exchange) = &mut incoming.exchange {
+            let remote_id = u16::from_le_bytes(exchange.read(body).ok_or(Dropped::Forged)?);
+            let peer = exchange.peer().ok_or(Dropped::Forged)?;
+            let cipher = incoming.exchange.take().and_then(Exchange::into_cipher);
+            incoming.finished = Some((peer, remote_id, cipher.ok_or(Dropped::Forged)?));
+            incoming.answer = None;
+        }
+        let (serial, started) = (incoming.serial, incoming.started);
+        let Some((peer, remote_id, cipher)) = incoming.finished.take() else {
             return self.answer(index, Step::Finish, out);
         };
-        let remote_id = u16::from_le_bytes(exchange.read(body).ok_or(Dropped::Forged)?);
-        let peer = exchange.peer().ok_or(Dropped::Forged)?;
-        let cipher = incoming.exchange.take().and_then(Exchange::into_cipher);
-        let (cipher, serial) = (cipher.ok_or(Dropped::Forged)?, incoming.serial);
-        incoming.answer = None;
-
         if peer == self.id() || matches!(from, Path::Relayed(prefix) if prefix != peer.prefix()) {
             return Err(Dropped::Forged);
         }
@@ -96,9 +103,18 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
         if overtaken || (self.id() < peer && self.is_finishing_with(peer)) {
             return Err(Dropped::StaleHandshake);
         }
+        // A relay that is still running keeps its place: the other peers would not know of the new one.
+        let relay =
+            self.connections.with_peer(peer).filter(|_| self.connections.relay() == Some(peer));
+        if let Some(relay) = relay.filter(|relay| now < relay.last_heard + RELAY_SILENCE) {
+            if relay.last_heard > started + RELAY_SILENCE {
+                return self.refuse_finish(index, header, Refusal::IdentityInUse, out);
+            }
+            self.incoming[index].finished = Some((peer, remote_id, cipher));
+            return Ok(());
+        }
         let Some(id) = self.id_for(peer) else {
-            self.incoming[index].answer = Some((Step::Finish, header.refusal(Refusal::Full)));
-            return self.answer(index, Step::Finish, out).and(Err(Dropped::Refused));
+            return self.refuse_finish(index, header, Refusal::Full, out);
         };
 
         let mut ready = [0; 32];
@@ -107,6 +123,8 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
             Some((Step::Finish, header.datagram(Step::Ready, &ready[..len])));
         let paths = Paths::new(from.cloned(), self.introduced_address(peer), self.secrets.random());
         let connection = Connection::new(peer, remote_id, cipher, paths, self.next_serial());
+        // A dialler has given up its old connection, so only another endpoint can still read this.
+        self.end(peer, Control::Replaced, out);
         self.establish(id, connection, false);
         self.answer(index, Step::Finish, out)
     }
@@ -151,6 +169,7 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
             started: now,
             serial: self.next_serial(),
             exchange: welcome.is_some().then_some(exchange),
+            finished: None,
             answer: welcome.map(|body| (Step::Hello, header.datagram(Step::Welcome, &body))),
         };
         self.incoming.push_back(incoming);
@@ -169,6 +188,17 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
         let (_, datagram) = answer.ok_or(Dropped::StaleHandshake)?;
         self.connections.emit(incoming.path.as_ref(), datagram, out);
         Ok(())
+    }
+
+    fn refuse_finish(
+        &mut self,
+        index: usize,
+        header: Header,
+        reason: Refusal,
+        out: &mut impl FnMut(&A, &[u8]),
+    ) -> Result<(), Dropped> {
+        self.incoming[index].answer = Some((Step::Finish, header.refusal(reason)));
+        self.answer(index, Step::Finish, out).and(Err(Dropped::Refused))
     }
 
     fn turn_away(

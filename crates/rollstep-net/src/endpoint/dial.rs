@@ -163,10 +163,14 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
     pub(super) fn on_refusal(&mut self, header: Header, body: &[u8]) -> Result<(), Dropped> {
         let index = self.find_dial(header)?;
         let reason = header.parse_refusal(body).ok_or(Dropped::Malformed)?;
+        self.note_refusal(index, reason);
+        Ok(())
+    }
+
+    fn note_refusal(&mut self, index: usize, reason: Refusal) {
         if self.dials[index].last_refusal.replace(reason) != Some(reason) {
             self.events.push_back(Event::Refused(reason));
         }
-        Ok(())
     }
 
     pub(super) fn on_cookie(
@@ -210,6 +214,9 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
             _ => return Err(Dropped::StaleHandshake),
         };
         dial.next_send = now + PAUSE_AFTER_FAILURE;
+        if exchange.peer() == Some(self.id()) {
+            self.note_refusal(index, Refusal::IdentityInUse);
+        }
         let is_wanted = |&peer: &PeerId| peer != self.id() && target.is_none_or(|it| it == peer);
         let peer = exchange.peer().filter(is_wanted).ok_or(Dropped::Forged)?;
         if self.is_finishing_with(peer) {

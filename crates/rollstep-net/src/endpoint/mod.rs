@@ -90,11 +90,7 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
     /// Only the other side gets [`Event::Closed`].
     pub fn close(&mut self, peer: PeerId, out: &mut impl FnMut(&A, &[u8])) {
         self.stop_reaching(peer);
-        let Some(id) = self.connections.id_of(peer) else { return };
-        for _ in 0..CLOSE_COPIES {
-            self.connections.send(id, Kind::Control, &Control::Close.encode(), out);
-        }
-        self.connections.remove(peer);
+        self.end(peer, Control::Close, out);
     }
 
     /// Closes every connection and abandons every handshake.
@@ -134,6 +130,14 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
         self.drops
     }
 
+    fn end(&mut self, peer: PeerId, last_word: Control, out: &mut impl FnMut(&A, &[u8])) {
+        let Some(id) = self.connections.id_of(peer) else { return };
+        for _ in 0..CLOSE_COPIES {
+            self.connections.send(id, Kind::Control, &last_word.encode(), out);
+        }
+        self.connections.remove(peer);
+    }
+
     fn wake_at(&mut self, time: Duration) {
         self.next_timer = self.next_timer.min(time);
     }
@@ -157,7 +161,7 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
             }
             Step::Cookie => self.on_cookie(now, header, body, out),
             Step::Welcome => self.on_welcome(now, header, body, out),
-            Step::Finish => self.on_finish(from, header, body, out),
+            Step::Finish => self.on_finish(now, from, header, body, out),
             Step::Ready => self.on_ready(header, body),
             Step::Punch => Ok(()),
         }

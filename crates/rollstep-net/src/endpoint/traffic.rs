@@ -151,6 +151,10 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
                 self.connections.remove(peer);
                 self.events.push_back(Event::Closed { peer });
             }
+            (Control::Replaced, _) => {
+                self.connections.remove(peer);
+                self.events.push_back(Event::Replaced { peer });
+            }
         }
     }
 
