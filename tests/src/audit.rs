@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rollstep::determinism::{Rng, hash};
-use rollstep::{CommandId, Event, Outcome, Session, Status, Tick};
+use rollstep::{CommandId, Event, Outcome, Session, Status, Tick, Topology};
 use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
 
 use crate::{Mark, Order, Pad, Probe, Receipt, Stage};
@@ -44,6 +44,8 @@ pub struct Audit {
     /// The earliest tick of this match after which a world was damaged.
     first_damage: Option<u64>,
     hosts_tick: Tick,
+    /// The digest that the last match ended with.
+    last_result: Option<u64>,
 }
 
 impl Audit {
@@ -57,6 +59,7 @@ impl Audit {
             books: Vec::new(),
             first_damage: None,
             hosts_tick: Tick::new(0),
+            last_result: None,
         }
     }
 }
@@ -83,10 +86,13 @@ impl Subject for Audit {
             self.hosts_tick = session.confirmed_tick();
         }
         books.watch_oldest(session, is_calm, self.hosts_tick);
-        let is_active = !is_calm && session.status() == Status::Playing;
+        let is_at_results = self.last_result == Some(machine.world.digest);
+        let is_active = !is_calm && !is_at_results && session.status() == Status::Playing;
         for player in session.local_players() {
             let presses = u8::from(is_active && rng.chance(0.03));
             books.presses += u64::from(presses);
+            // In a menu the button is pressed all the time, and none of that may count.
+            let presses = presses.max((session.status() != Status::Playing).into());
             let pad = Pad { presses, ..Pad::held(player, session.input_tick()) };
             session.set_input(player, pad).map_err(|error| error.to_string())?;
         }
@@ -123,6 +129,9 @@ impl Subject for Audit {
             marks.sort();
             effects.insert(record.tick(), (hash(&plain), marks));
         }
+        self.last_result = Some(plain.digest);
+        let mut events = sim.ids().flat_map(|id| &sim[id].events);
+        let has_new_host = events.any(|event| matches!(event, Event::HostChanged { .. }));
         let first_damage = self.first_damage.take();
         for (id, books) in sim.ids().zip(std::mem::take(&mut self.books)) {
             let machine = &sim[id];
@@ -139,8 +148,12 @@ impl Subject for Audit {
                 {
                     return Err("its final world differs from a plain loop's".to_owned());
                 }
-                books.check_commands(machine, &receipts, is_pure)?;
+                books.check_commands(machine, &receipts, is_pure, has_new_host)?;
                 books.check_presses(machine, &plain)?;
+                // What a restarted majority had confirmed alone is lost with it.
+                if first_damage.is_none() && is_pure && machine.is_running() {
+                    books.check_rewards(&effects)?;
+                }
                 books.check_effects(machine, &effects, first_damage)
             };
             check().map_err(|problem| format!("{id}: {problem}"))?;
@@ -193,6 +206,7 @@ impl Books {
         machine: &Machine<Probe>,
         receipts: &[&Receipt],
         is_pure: bool,
+        has_new_host: bool,
     ) -> Result<(), String> {
         if !receipts.is_sorted_by(|earlier, later| earlier.label < later.label) {
             return Err(format!("its commands ran twice or out of order: {receipts:?}"));
@@ -217,11 +231,6 @@ impl Books {
                         && receipts.iter().all(|receipt| (receipt.label.1 as usize) < number)
                 }
                 (Outcome::Unknown, Some(receipt)) => {
-                    // A host that was elected after a rejoin has not seen the older commands run.
-                    let has_new_host = machine
-                        .events
-                        .iter()
-                        .any(|event| matches!(event, Event::HostChanged { .. }));
                     // One who rejoins just before the end has no time to ask for outcomes.
                     let second = u64::from(machine.session.tick_rate());
                     let was_back_late = matches!(machine.stays(), [_, .., last] if last.end().since(last.start()) < second);
@@ -229,7 +238,8 @@ impl Books {
                         || was_back_late
                         || !is_pure
                         || receipt.player.is_none()
-                        || has_new_host && machine.stays().len() > 1
+                        // A host that was elected after a rejoin has not seen the older commands run.
+|| has_new_host && machine.stays().len() > 1
                 }
                 _ => false,
             };
@@ -256,6 +266,20 @@ impl Books {
         Ok(())
     }
 
+    /// No reward is announced for a tick that the match went on without.
+    fn check_rewards(&self, plain: &BTreeMap<Tick, (u64, Vec<Mark>)>) -> Result<(), String> {
+        let is_void = |(tick, mark): &&(Tick, Mark)| {
+            matches!(mark, Mark::Reward(_))
+                && plain.get(tick).is_none_or(|(_, it)| !it.contains(mark))
+        };
+        match self.stage.confirmed.iter().find(is_void) {
+            Some((tick, mark)) => {
+                Err(format!("it announced {mark:?} of tick {tick}, which was voided"))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn check_effects(
         &self,
         machine: &Machine<Probe>,
@@ -268,7 +292,9 @@ impl Books {
         // A repair replaces the hashes that would say which ticks first ran in agreement.
         let last_sure = first_damage.filter(|_| machine.session.stats().repairs > 0);
         let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
-        for ((stay, &start), end) in machine.stays().iter().zip(&self.stay_starts).zip(ends) {
+        let is_mesh = machine.session.topology() == Topology::Mesh;
+        let stays = machine.stays().iter().zip(&self.stay_starts).zip(ends);
+        for (index, ((stay, &start), end)) in stays.enumerate() {
             let mut confirmed = self.stage.confirmed[start..end].to_vec();
             confirmed.sort();
             let agrees = |(tick, (hash, _)): &(&Tick, &(u64, _))| {
@@ -281,7 +307,13 @@ impl Books {
                     .take_while(|(at, _)| at == tick)
                     .map(|(_, mark)| *mark)
                     .collect();
-                if own != *marks {
+                // A mesh's rewards wait for the others, and so may miss the end of a stay.
+                let is_unrewarded = |mark: &&Mark| !matches!(mark, Mark::Reward(_));
+                let may_wait = is_mesh
+                    && !(machine.is_running() && index + 1 == machine.stays().len())
+                    && confirmed[from..].iter().all(|(_, mark)| is_unrewarded(&mark));
+                if own != *marks && !(may_wait && own.iter().eq(marks.iter().filter(is_unrewarded)))
+                {
                     return Err(format!(
                         "it confirmed {own:?} on tick {tick}, and a plain loop {marks:?}"
                     ));

@@ -90,6 +90,9 @@ pub enum Error {
     /// The host removed this participant, with this reason.
     #[error("removed by the host: {0}")]
     Kicked(String),
+    /// Another session has joined with this one's identity, and has its place now.
+    #[error("replaced by another session with the same identity")]
+    Replaced,
     /// This machine, or its link, can't catch up with the match.
     #[error("this machine or its link is too slow to catch up with the match")]
     TooSlow,

@@ -115,8 +115,8 @@ pub enum Event {
         /// Up to 32 fields that differed: left is this participant's value, right the host's.
         differences: Vec<Difference>,
     },
-    /// These players of a mesh sent this machine other input than they sent the host. From now on
-    /// it takes its records from the host alone.
+    /// These players of a mesh sent this machine other input than they sent the host. For the rest
+    /// of the match it takes its records from the host alone.
     #[non_exhaustive]
     ConflictingInput {
         /// Whose input differed.

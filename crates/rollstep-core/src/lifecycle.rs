@@ -27,7 +27,9 @@ enum Stage {
 /// A change that outdates the state of some parts. `engine/transitions.rs` builds that afresh.
 pub(crate) enum Transition {
     /// Into a match, from outside it or from the one before.
-    Entered,
+    Entered {
+        is_rematch: bool,
+    },
     /// To a newer state of the same match.
     Reloaded,
     HostChanged,
@@ -54,6 +56,8 @@ pub(crate) struct Lifecycle {
     /// Counts rematches.
     round: u8,
     amendment: Option<Amendment>,
+    /// The tick of the last amendment in this stay.
+    amended: Tick,
     failure: Option<Error>,
     transitions: VecDeque<Transition>,
 }
@@ -68,11 +72,14 @@ impl Lifecycle {
     /// Takes part in the match of this round, from a state that the host names. Returns whether
     /// that begins a new stay.
     pub(crate) fn enter(&mut self, round: u8) -> bool {
-        let is_same_stay = self.is_in_match() && round == self.round;
+        let is_rematch = round != self.round;
+        let is_same_stay = self.is_in_match() && !is_rematch;
         if !is_same_stay {
-            (self.stage, self.round, self.amendment) = (Stage::Playing, round, None);
+            (self.stage, self.round) = (Stage::Playing, round);
+            (self.amendment, self.amended) = Default::default();
         }
-        let transition = if is_same_stay { Transition::Reloaded } else { Transition::Entered };
+        let transition =
+            if is_same_stay { Transition::Reloaded } else { Transition::Entered { is_rematch } };
         self.transitions.push_back(transition);
         !is_same_stay
     }
@@ -96,7 +103,7 @@ impl Lifecycle {
         }
         self.stage = if self.is_decided() { Stage::Decided } else { Stage::Playing };
         (self.ballot, self.followed) = (Some(amendment.ballot), Some(amendment.ballot));
-        self.amendment = Some(amendment);
+        (self.amended, self.amendment) = (amendment.tick, Some(amendment));
     }
 
     /// Drops the last election's amendment once the log holds it.
@@ -160,6 +167,10 @@ impl Lifecycle {
 
     pub(crate) fn amendment(&self) -> Option<&Amendment> {
         self.amendment.as_ref()
+    }
+
+    pub(crate) fn amended(&self) -> Tick {
+        self.amended
     }
 
     pub(crate) fn failure(&self) -> Option<&Error> {

@@ -78,7 +78,8 @@ impl Options {
         self
     }
 
-    /// How long a host waits for its players (default 60 s), or a joiner for an answer (default 10 s).
+    /// How long a host waits for its players (default 60 s), or a joiner for an answer or, if the
+    /// match is over, for a rematch (default 10 s).
     pub fn patience(mut self, patience: Duration) -> Self {
         self.config.patience = Some(patience);
         self
@@ -95,8 +96,8 @@ impl Options {
         Self { key: Some(key), ..self }
     }
 
-    /// Who this machine is. A game that stores it gets its slot back even after a restart.
-    /// Default: a new one for each session.
+    /// Who this machine is. A game that stores it gets its slot back even after a restart, and
+    /// takes the place of any session that still runs with it. Default: a new one for each session.
     pub fn identity(self, identity: Identity) -> Self {
         Self { identity: Some(identity), ..self }
     }

@@ -26,8 +26,8 @@ pub(crate) struct Controls {
     controls: Vec<Control>,
     /// The seat that input frames are made for.
     tenure: Option<Tenure>,
-    /// Merging needs the game, which is only at hand during an update.
-    samples: Vec<(Player, InputBytes)>,
+    /// Merging needs the game, which is only at hand during an update. The flag is set in play.
+    samples: Vec<(Player, InputBytes, bool)>,
     /// The input in recent input frames, tick by tick and player by player, for prediction.
     history: VecDeque<InputBytes>,
     input_frame: Vec<u8>,
@@ -38,24 +38,32 @@ impl Controls {
         self.players
     }
 
-    pub(crate) fn set_input(&mut self, player: Player, input: InputBytes) -> Result<(), Error> {
+    /// Outside play, a sample only says what is held now, so no press in a menu reaches the match.
+    pub(crate) fn set_input(
+        &mut self,
+        player: Player,
+        input: InputBytes,
+        is_playing: bool,
+    ) -> Result<(), Error> {
         if !self.players.contains(player) {
             return Err(Error::NotLocal(player));
         }
         if self.samples.len() >= MAX_QUEUED_INPUTS {
             return Err(Error::QueueFull("inputs"));
         }
-        self.samples.push((player, input));
+        self.samples.push((player, input, is_playing));
         Ok(())
     }
 
     pub(crate) fn merge_samples(&mut self, world: &dyn World) {
-        for (player, input) in self.samples.drain(..) {
+        for (player, input, is_playing) in self.samples.drain(..) {
             if let Some(control) = self.controls.iter_mut().find(|control| control.player == player)
             {
-                let merged =
-                    control.unsent.map_or(input, |older| world.merge(player, &older, &input));
-                (control.unsent, control.newest) = (Some(merged), input);
+                control.newest = input;
+                if is_playing {
+                    let merge = |older| world.merge(player, &older, &input);
+                    control.unsent = Some(control.unsent.map_or(input, merge));
+                }
             }
         }
     }
@@ -93,9 +101,10 @@ impl Controls {
         let tick = cx.input_frames.end();
         // A pause ends, like anything else, by a tick. Guests keep their input frames for that one ready,
         // and the host adds its own when it has something to say.
-        let is_due = if cx.roster().paused || host.as_ref().is_some_and(|host| host.is_pausing()) {
-            let has_nothing_to_say =
-                host.as_ref().is_some_and(|host| host.is_empty()) && cx.life.amendment().is_none();
+        let is_paused = cx.roster().paused || host.as_ref().is_some_and(|host| host.is_pausing());
+        let is_due = if is_paused {
+            let has_nothing_to_say = host.as_ref().is_some_and(|host| host.is_empty())
+                && cx.life.amendment().is_none_or(|amendment| amendment.tick < tick);
             tick <= cx.head() + 1 && !has_nothing_to_say
         } else {
             tick <= due
@@ -113,7 +122,8 @@ impl Controls {
         }
         self.input_frame.clear();
         for Control { player, unsent, newest, last_sent } in &mut self.controls {
-            let input = unsent.take().unwrap_or_else(|| world.guess(*player, newest));
+            let held = if is_paused { &*last_sent } else { &*newest };
+            let input = unsent.take().unwrap_or_else(|| world.guess(*player, held));
             Change::write(*player, last_sent, &input, &mut self.input_frame);
             *last_sent = input;
             self.history.push_back(input);

@@ -25,6 +25,10 @@ impl Predictor for InputPredictor<'_> {
         !self.outbox.is_empty() || cx.settings.is_mesh() && cx.roster().active().any(has_arrived)
     }
 
+    fn is_tentative(&self, record: &RawRecord) -> bool {
+        self.outbox.is_tentative(record)
+    }
+
     fn predict(
         &self,
         cx: &Context,

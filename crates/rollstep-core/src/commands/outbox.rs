@@ -7,13 +7,16 @@ use super::LargeCommand;
 use crate::context::Context;
 use crate::limits::{
     COMMANDS_IN_FLIGHT, COMMANDS_PER_TICK, MAX_INLINE_COMMAND, MAX_QUEUED_COMMAND_BYTES,
-    MAX_QUEUED_COMMANDS, tidy,
+    MAX_QUEUED_COMMANDS,
 };
 use crate::link::message::ToHost;
 use crate::record::{Body, RawCommand, RawRecord, Tenure};
 use crate::timeline::Settled;
 use crate::wire::Op;
 use crate::{CommandId, Error, Event, Outcome, Player, Tick};
+
+/// A larger command is on its way for so long that predicting it would cost many rollbacks.
+const MAX_PREDICTED: usize = 64 << 10;
 
 struct Pending {
     id: CommandId,
@@ -49,7 +52,8 @@ impl Outbox {
         player: Option<Player>,
         body: Arc<[u8]>,
     ) -> Result<CommandId, Error> {
-        let Some((seat, _)) = self.seat else {
+        // A guest keeps its seat while it reconnects. A host that is outside is between two matches.
+        let Some((seat, _)) = self.seat.filter(|_| cx.life.is_in_match() || !cx.is_host()) else {
             return Err(Error::NotNow("commands can be sent once this machine is in the match"));
         };
         if self.queue.len() >= MAX_QUEUED_COMMANDS
@@ -77,7 +81,7 @@ impl Outbox {
             if cx.life.is_in_match() && cx.config.players == 0 && self.seat.take().is_some() {
                 self.abandon(cx);
             }
-            return;
+            return self.ask_for_outcomes(cx);
         };
         if self.seat != Some(seat.tenure()) {
             // A seat that an election has voided may lend its id to one with other players.
@@ -94,7 +98,11 @@ impl Outbox {
             self.on_new_epoch();
             self.queue.iter_mut().for_each(|pending| pending.earliest = seat.first_input);
         }
-        if let Some(oldest) = self.queue.front()
+        self.ask_for_outcomes(cx);
+    }
+
+    fn ask_for_outcomes(&mut self, cx: &mut Context) {
+        if let Some(oldest) = self.queue.front().filter(|_| cx.life.is_in_match())
             && !std::mem::replace(&mut self.has_asked, true)
         {
             cx.tell_host(ToHost::AwaitOutcomes(oldest.id));
@@ -156,6 +164,22 @@ impl Outbox {
         })
     }
 
+    /// Expects those that are overdue and in no input frame on the `present` tick. There they stay
+    /// in view, and the prediction holds for as long as it can.
+    pub(crate) fn postpone(&mut self, cx: &Context, present: Tick) {
+        let Some(first) = self.queue.front().and_then(|_| self.first_unplaced(cx)) else { return };
+        for pending in self.queue.iter_mut().filter(|it| it.id.number >= first) {
+            if pending.earliest <= cx.head() {
+                pending.earliest = present.max(cx.head() + 1);
+            }
+        }
+    }
+
+    /// Whether a prediction has a command whose tick is only a guess.
+    pub(crate) fn is_tentative(&self, record: &RawRecord) -> bool {
+        record.commands.iter().any(|command| command.id.number >= self.unplaced)
+    }
+
     /// Adds the commands that are expected on `record`'s tick. One that is overdue is expected at once.
     pub(crate) fn predict(&self, settled: &RawRecord, record: &mut RawRecord) {
         let Some(seat) = self.queue.front().and_then(|oldest| settled.roster.seat(oldest.id.seat))
@@ -163,18 +187,14 @@ impl Outbox {
             return;
         };
         let mut tick = settled.tick + 1;
-        for Pending { id, player, body, earliest, .. } in &self.queue {
-            if id.number >= seat.next_command {
-                tick = tick.max(*earliest);
-                if tick == record.tick {
-                    let body = Body::Here(body.clone());
-                    record.commands.push(RawCommand {
-                        id: *id,
-                        player: *player,
-                        body,
-                        forged: false,
-                    });
-                }
+        let open = self.queue.iter().filter(|pending| pending.id.number >= seat.next_command);
+        for Pending { id, player, body, earliest, .. } in
+            open.take_while(|it| it.body.len() <= MAX_PREDICTED)
+        {
+            tick = tick.max(*earliest);
+            if tick == record.tick {
+                let body = Body::Here(body.clone());
+                record.commands.push(RawCommand { id: *id, player: *player, body, forged: false });
             }
         }
     }
@@ -186,12 +206,7 @@ impl Outbox {
 
     pub(crate) fn resolve(&mut self, id: CommandId, outcome: Outcome) {
         if let Some(pending) = self.queue.iter_mut().find(|pending| pending.id == id) {
-            pending.outcome.get_or_insert(match outcome {
-                Outcome::Rejected { tick, reason } => {
-                    Outcome::Rejected { tick, reason: tidy(&reason) }
-                }
-                outcome => outcome,
-            });
+            pending.outcome.get_or_insert(outcome.tidied());
         }
     }
 

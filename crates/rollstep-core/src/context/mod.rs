@@ -8,7 +8,7 @@ mod report;
 use std::time::Duration;
 
 pub use self::network::Network;
-pub(crate) use self::peer::Peer;
+pub(crate) use self::peer::{Peer, Resignation};
 pub(crate) use self::peers::Peers;
 pub(crate) use self::report::{PeerClock, Report};
 use crate::event::Events;
@@ -106,6 +106,25 @@ impl Context {
     /// The last confirmed tick.
     pub(crate) fn head(&self) -> Tick {
         self.log.head().tick
+    }
+
+    /// The last tick that no election can take back, because every member has confirmed it.
+    pub(crate) fn stable_tick(&self) -> Tick {
+        // A mesh's host sends its spectators no others.
+        let is_spectator = self.config.players == 0 && self.seat().is_none();
+        if !self.settings.is_mesh() || self.life.is_decided() || is_spectator {
+            return self.head();
+        }
+        let stated = |seat: &Seat| self.peers.get(seat.peer)?.report.stated_head();
+        let others = self.roster().active().filter(|seat| seat.peer != self.me);
+        let slowest =
+            others.map(|seat| stated(seat).unwrap_or_default()).fold(self.head(), Tick::min);
+        // Nobody makes an input frame further ahead of its own records than this.
+        let lead = self.settings.max_lead();
+        let confirmed = slowest.max(self.head() - lead);
+        // Until all have confirmed the last election's tick, those whom it removed may win another.
+        let amended = self.life.amended();
+        if confirmed < amended { confirmed.min(amended - 1 - lead) } else { confirmed }
     }
 
     pub(crate) fn roster(&self) -> &Roster {

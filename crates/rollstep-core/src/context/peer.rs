@@ -29,12 +29,12 @@ enum Expulsion {
 
 /// How a peer gave up its seat.
 #[derive(Clone, Copy)]
-enum Resignation {
+pub(crate) enum Resignation {
     /// With the last election that it had followed.
     Goodbye(Ballot),
-    /// Likewise. It has applied to this host, and has no new seat yet.
-    Application(Ballot),
-    /// It has applied with no memory of this stay, so nobody knows whom it followed last.
+    /// Likewise. It has fallen out of this tenure, and wants another.
+    Withdrawal(Tenure, Ballot),
+    /// It has applied with no memory of this tenure, so nobody knows whom it followed last.
     Restart(Tenure),
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Peer {
     pub(crate) link: Link,
     /// Set while this participant takes its input frames. Filled by `authority/`.
     pub(crate) input_frames: Option<InputFrames>,
-    /// Taken in by `replication/`.
+    /// Written by `replication/`.
     pub(crate) report: Report,
     /// Sends it this participant's input frames. Written by `replication/`.
     pub(crate) inputs_out: Repeater,
@@ -91,17 +91,8 @@ impl Peer {
         matches!(self.resignation, Some(Resignation::Goodbye(_)))
     }
 
-    /// The last election that it followed, if it has given up its seat.
-    pub(crate) fn resigned_under(&self) -> Option<Ballot> {
-        match self.resignation? {
-            Resignation::Goodbye(followed) | Resignation::Application(followed) => Some(followed),
-            Resignation::Restart(_) => None,
-        }
-    }
-
-    /// The stay that it has forgotten, if it was restarted.
-    pub(crate) fn forgotten_stay(&self) -> Option<Tenure> {
-        if let Some(Resignation::Restart(tenure)) = self.resignation { Some(tenure) } else { None }
+    pub(crate) fn resignation(&self) -> Option<Resignation> {
+        self.resignation
     }
 
     pub(crate) fn denounced(&self) -> Option<&HostAddress> {
@@ -139,14 +130,14 @@ impl Peer {
         }
     }
 
-    /// Counts it as gone until it shows that it is still in the match.
-    pub(crate) fn suspect_restart(&mut self) {
+    /// Counts it as gone until it shows that it is still in the match. What it had confirmed over its
+    /// `old` connection still counts: it can't vote against that, whether it remembers or not.
+    pub(crate) fn suspect_restart(&mut self, old: &Self) {
+        self.report = old.report;
         self.expelled = Some(Expulsion::Reconnected);
     }
 
-    /// Only somebody who is in the match reports progress.
-    pub(crate) fn take_report(&mut self, report: Report) {
-        self.report = report;
+    pub(crate) fn end_suspicion(&mut self) {
         self.expelled.take_if(|expulsion| matches!(expulsion, Expulsion::Reconnected));
     }
 
@@ -160,22 +151,23 @@ impl Peer {
     }
 
     pub(crate) fn say_goodbye(&mut self, followed: Ballot) {
+        // One that was restarted can't vouch for what it followed before.
+        let was_restarted = matches!(self.resignation, Some(Resignation::Restart(_)))
+            || matches!(self.expelled, Some(Expulsion::Reconnected));
+        let has_forgotten = was_restarted && followed == Ballot::default();
         self.expel(LeaveReason::Goodbye);
-        self.resignation = Some(Resignation::Goodbye(followed));
+        if !self.has_said_goodbye() {
+            self.resignation =
+                Some(Resignation::Goodbye(if has_forgotten { Ballot::last() } else { followed }));
+        }
     }
 
-    /// It has applied again, having last followed this election.
-    pub(crate) fn withdraw(&mut self, followed: Ballot) {
-        self.resign(Some(Resignation::Application(followed)));
-    }
-
-    pub(crate) fn withdraw_after_restart(&mut self, forgotten: Tenure) {
-        self.resign(Some(Resignation::Restart(forgotten)));
-    }
-
-    /// It gets a new seat, or its application has lapsed.
-    pub(crate) fn end_withdrawal(&mut self) {
-        self.resign(None);
+    /// It has given up this tenure, having last followed this election, if it remembers.
+    pub(crate) fn withdraw(&mut self, tenure: Tenure, followed: Option<Ballot>) {
+        if !self.has_said_goodbye() {
+            let withdrawal = followed.map(|followed| Resignation::Withdrawal(tenure, followed));
+            self.resignation = Some(withdrawal.unwrap_or(Resignation::Restart(tenure)));
+        }
     }
 
     /// Keeps its connection open for as long as it is heard.
@@ -193,12 +185,5 @@ impl Peer {
 
     pub(crate) fn keep_at_most_until(&mut self, time: Duration) {
         self.forget_at = Some(self.forget_at.map_or(time, |old| old.min(time)));
-    }
-
-    /// A goodbye is final.
-    fn resign(&mut self, resignation: Option<Resignation>) {
-        if !self.has_said_goodbye() {
-            self.resignation = resignation;
-        }
     }
 }

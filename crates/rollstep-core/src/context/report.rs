@@ -11,7 +11,7 @@ const LEAD_TOLERANCE: f64 = 1.5;
 
 /// The last word counts, not the highest, so a stale or false claim harms nobody else and is put
 /// right by the next datagram.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Report {
     head: Tick,
     inputs_needed: Tick,

@@ -161,8 +161,11 @@ impl Election {
         self.precedents.update(cx);
         self.answer(cx);
         self.host_lost_since = cx.has_lost_host().then(|| self.host_lost_since.unwrap_or(cx.now));
-        let takes_part = !cx.life.is_decided() && cx.seat().is_some();
-        self.trouble = if takes_part { self.act(cx, net, has_state) } else { None };
+        self.trouble = match cx.seat() {
+            None => None,
+            Some(_) if cx.life.is_decided() => self.is_deposed(cx).then_some(Trouble::NoMajority),
+            Some(_) => self.act(cx, net, has_state),
+        };
     }
 
     /// Learns ballots from the host's records.
@@ -248,7 +251,9 @@ impl Election {
             ..self.afresh(cx)
         };
         let old_host = cx.host();
-        cx.life.install(Amendment { tick: cx.head() + 1, ballot, leaving });
+        let (tick, out): (_, Vec<_>) =
+            (cx.head() + 1, leaving.iter().map(|(peer, _)| *peer).collect());
+        cx.life.install(Amendment { tick, ballot, leaving });
         cx.log.forget_early_runs();
         self.precedents.on_commit(cx, ballot, precedents);
         if let Some(old_host) = old_host.filter(|&old_host| old_host != ballot.proposer) {
@@ -258,6 +263,12 @@ impl Election {
             }
             if cx.peers.get(old_host).is_some_and(|peer| peer.has_said_goodbye()) {
                 cx.send(old_host, Message::HostIs(cx.host_address(net)));
+            }
+        }
+        // The record that removes them may wait for another election, or never come after the last tick.
+        if cx.is_host() || cx.log.head().is_last() {
+            for peer in out {
+                cx.send(peer, Message::Dropped { tick, host: cx.host_address(net) });
             }
         }
     }

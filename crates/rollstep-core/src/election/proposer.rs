@@ -7,7 +7,7 @@ use super::backlog::send_backlog;
 use super::quorum::{has_resigned, is_quorum, lacks_only_restarted, voters};
 use super::{Election, Trouble, precedents};
 use crate::context::{Context, Network};
-use crate::link::message::{Electorate, Message, Promise, Proposal, Vote, Voter};
+use crate::link::message::{Electorate, Promise, Proposal, Vote, Voter};
 use crate::wire::Ballot;
 use crate::{LeaveReason, PeerId};
 
@@ -45,7 +45,7 @@ impl Election {
                 self.not_before = cx.now + RETRY;
                 cx.tell_host(Vote::Stuck(self.promised));
             }
-            return (is_denounced && self.stayers(cx).is_none()).then_some(Trouble::NoMajority);
+            return self.is_deposed(cx).then_some(Trouble::NoMajority);
         }
         self.review_attempt(cx, net);
         let Some(members) = self.stayers(cx) else {
@@ -76,6 +76,11 @@ impl Election {
             self.review_attempt(cx, net);
         }
         Some(if self.was_outvoted { Trouble::NoMajority } else { Trouble::Electing })
+    }
+
+    /// Whether somebody says that the match has gone on elsewhere, and no quorum is left here.
+    pub(super) fn is_deposed(&self, cx: &Context) -> bool {
+        cx.peers.iter().any(|peer| peer.denounced().is_some()) && self.stayers(cx).is_none()
     }
 
     /// Who would stay, if they are enough.
@@ -238,11 +243,7 @@ impl Election {
                 },
             );
         }
-        self.install(cx, net, ballot, leaving.clone(), electorates);
-        // The record that removes them may have to wait for another election, which needs their answer.
-        for (peer, _) in leaving {
-            cx.send(peer, Message::Dropped { tick: cx.head() + 1, host: cx.host_address(net) });
-        }
+        self.install(cx, net, ballot, leaving, electorates);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which part of a mesh may carry on. No two disjoint parts ever both may.
 
-use crate::context::{Context, Peer};
+use crate::context::{Context, Resignation};
 use crate::limits::MAX_MESH_PLAYERS;
 use crate::link::message::Voter;
 use crate::record::Seat;
@@ -73,11 +73,7 @@ pub(super) fn lacks_only_restarted(
     ballot: Ballot,
     stays: impl Fn(PeerId) -> bool,
 ) -> bool {
-    let was_restarted = |id| {
-        let forgotten = cx.peers.get(id).and_then(Peer::forgotten_stay);
-        forgotten
-            .is_some_and(|stay| cx.roster().active_seat(id).is_none_or(|it| it.tenure() == stay))
-    };
+    let was_restarted = |id| matches!(resignation(cx, id), Some(Resignation::Restart(_)));
     let missing = || voters.iter().map(|voter| voter.peer).filter(|&id| !stays(id));
     missing().any(was_restarted)
         && missing().all(|id| was_restarted(id) || has_resigned(cx, id, ballot))
@@ -85,6 +81,21 @@ pub(super) fn lacks_only_restarted(
 
 /// Whether `peer` gave up its seat without having followed any election after `ballot`.
 pub(super) fn has_resigned(cx: &Context, peer: PeerId, ballot: Ballot) -> bool {
-    let followed = cx.peers.get(peer).and_then(Peer::resigned_under);
-    followed.is_some_and(|followed| followed <= ballot)
+    match resignation(cx, peer) {
+        Some(Resignation::Goodbye(followed) | Resignation::Withdrawal(_, followed)) => {
+            followed <= ballot
+        }
+        _ => false,
+    }
+}
+
+/// It lapses with the peer's next seat.
+fn resignation(cx: &Context, peer: PeerId) -> Option<Resignation> {
+    cx.peers.get(peer)?.resignation().filter(|resignation| match resignation {
+        Resignation::Goodbye(_) => true,
+        Resignation::Withdrawal(tenure, _) | Resignation::Restart(tenure) => {
+            let seat = cx.roster().seats.iter().find(|seat| seat.peer == peer);
+            seat.is_none_or(|seat| seat.tenure() == *tenure)
+        }
+    })
 }

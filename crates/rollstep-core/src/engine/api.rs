@@ -10,7 +10,7 @@ use crate::game::world::{Lent, Store, encode_command};
 use crate::host::Host;
 use crate::overview::{peer_stats, status};
 use crate::replication::receive;
-use crate::roster::{Departure, on_connected, on_disconnected};
+use crate::roster::{Departure, on_connected, on_disconnected, on_replaced};
 use crate::wire::InputBytes;
 use crate::{
     CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, Mode,
@@ -59,6 +59,12 @@ impl<G: Game> Engine<G> {
         self.core.chores_due = true;
     }
 
+    /// The other side has closed a connection, because another session has this one's identity.
+    pub fn replaced(&mut self, peer: PeerId) {
+        on_replaced(&mut self.core.cx, peer);
+        self.core.chores_due = true;
+    }
+
     /// Takes in a datagram that is known to come from `from`.
     pub fn receive(&mut self, now: Duration, from: PeerId, datagram: &[u8]) {
         let Core { cx, host, repair, .. } = &mut *self.core;
@@ -96,7 +102,8 @@ impl<G: Game> Engine<G> {
 
     /// Sets a local player's input.
     pub fn set_input(&mut self, player: Player, input: &G::Input) -> Result<(), Error> {
-        self.core.controls.set_input(player, InputBytes::encode(input)?)
+        let is_playing = self.status() == Status::Playing;
+        self.core.controls.set_input(player, InputBytes::encode(input)?, is_playing)
     }
 
     /// The oldest unread event.
@@ -263,7 +270,9 @@ impl<G: Game> Engine<G> {
 
     /// Begins to leave. With a `note`, a host takes the match with it.
     pub fn leave(&mut self, note: Option<&str>) {
-        self.core.depart(note.is_some(), note.unwrap_or(Departure::USUAL_NOTE));
+        let core = &mut *self.core;
+        core.departure.get_or_insert_with(|| Departure::new(&core.cx, note));
+        core.follow_departure(true);
     }
 
     /// A joiner has none until it is admitted.
@@ -280,11 +289,8 @@ impl<G: Game> Engine<G> {
     }
 
     fn order(&mut self, order: impl FnOnce(&mut HostOps, &Context, &Outbox)) -> Result<(), Error> {
-        let cx = &self.core.cx;
-        self.check_is_host(
-            cx.life.is_in_match() && !cx.log.head().is_last(),
-            "no match is running",
-        )?;
+        let is_running = self.core.cx.life.is_in_match() && self.status() != Status::Ended;
+        self.check_is_host(is_running, "no match is running")?;
         let Core { cx, host, outbox, .. } = &mut *self.core;
         order(host.as_mut().ok_or(Error::NotHost)?.ops(), cx, outbox);
         Ok(())
@@ -329,7 +335,7 @@ impl<G: Commands> Engine<G> {
                 Err(Error::NotLocal(player))
             }
             None if !core.cx.is_host() => Err(Error::NotHost),
-            _ if core.ending.is_finished() || core.departure.is_some() => {
+            _ if core.ending.is_done(&core.cx) || core.departure.is_some() => {
                 Err(Error::NotNow("the match is over"))
             }
             _ => {

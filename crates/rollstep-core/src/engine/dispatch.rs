@@ -9,8 +9,8 @@ use crate::limits::tidy;
 use crate::link::message::{Goodbye, Message, ToGuest};
 use crate::link::{Cargo, Delivery, Download};
 use crate::replication::accept_records;
-use crate::roster::{on_asked, on_goodbye, on_stray_hello};
-use crate::{Error, PeerId};
+use crate::roster::{on_goodbye, on_lookup, on_stray_hello};
+use crate::{Error, PeerId, Refusal};
 
 /// Bounds the time that one peer can take of an update.
 const MESSAGES_PER_UPDATE: usize = 256;
@@ -63,11 +63,13 @@ impl Core {
             (Message::Hello { version, application }, None) => {
                 on_stray_hello(cx, from, version, &application)
             }
-            (Message::WhoIsHost, _) => on_asked(cx, from),
+            (Message::WhoIsHost(left), _) => on_lookup(cx, from, left),
             (Message::HostIs(host), _) => self.membership.on_host_is(cx, net, from, host),
             (Message::Refused(refusal), _) if is_from_host => {
                 cx.fail(Error::Refused(refusal.tidied()));
             }
+            // A guest's answer to a host lookup after the end.
+            (Message::Refused(Refusal::Over), _) => {}
             (Message::Dropped { tick, host }, _) => {
                 self.membership.on_dropped(cx, from, tick, host)
             }
@@ -104,6 +106,8 @@ impl Core {
             _ if !self.membership.is_admitted() => {}
             ToGuest::TooSlow => cx.fail(Error::TooSlow),
             ToGuest::Lobby { present } => self.membership.on_lobby(present),
+            ToGuest::AwaitRematch => self.membership.on_await_rematch(),
+            ToGuest::Banned(peers) => self.bans.adopt(&peers),
             ToGuest::Stranded(is_stranded) => self.membership.on_stranded(is_stranded),
             ToGuest::Introduce { peer, contact, greeting } => {
                 self.membership.contacts.on_introduction(

@@ -85,6 +85,7 @@ impl Core {
         cx.peers.iter_mut().for_each(|peer| peer.link.update(cx.now, cx.elapsed));
         self.controls.merge_samples(world);
         self.read_messages(world, net);
+        self.follow_departure(true);
 
         let output = Bulletin::output(&self.cx);
         if !self.cx.life.has_left() && self.cx.life.failure().is_none() {
@@ -206,6 +207,7 @@ impl Core {
             self.journal.on_repair(cx, world, &repaired);
             self.repair.apply(cx, timeline, repaired);
         }
+        outbox.postpone(cx, timeline.present());
         let reach = self.pacer.reach(cx);
         let steps = timeline.advance(cx, world, &InputPredictor { controls, outbox }, reach);
         (steps > 0, timeline.present() < reach.due)
@@ -239,15 +241,20 @@ impl Core {
         }
     }
 
-    fn depart(&mut self, closes_match: bool, note: &str) {
-        self.outbox.abandon(&mut self.cx);
-        self.timeline.unload();
-        self.departure.get_or_insert_with(|| Departure::begin(&mut self.cx, closes_match, note));
+    /// Says goodbye if the game has asked to leave, unless `may_wait` and its commands are under way.
+    fn follow_departure(&mut self, may_wait: bool) {
+        if let Some(departure) = self.departure.as_mut().filter(|_| !self.cx.life.has_left())
+            && !(may_wait && departure.awaits_commands(&self.cx, &self.outbox))
+        {
+            departure.say_goodbye(&mut self.cx);
+            self.outbox.abandon(&mut self.cx);
+            self.timeline.unload();
+        }
     }
 
     fn hang_up(&mut self, net: &mut dyn Network) {
-        let failure = self.cx.life.failure().map(ToString::to_string);
-        self.depart(false, failure.as_deref().unwrap_or(Departure::USUAL_NOTE));
+        self.departure.get_or_insert_with(|| Departure::sudden(&self.cx));
+        self.follow_departure(false);
         self.departure.iter().for_each(|departure| departure.hang_up(&mut self.cx, net));
         self.journal.close(&mut self.cx);
     }

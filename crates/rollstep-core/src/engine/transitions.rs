@@ -9,7 +9,12 @@ impl Core {
     pub(super) fn follow_lifecycle(&mut self) {
         while let Some(transition) = self.cx.life.next_transition() {
             match transition {
-                Transition::Entered => self.begin_stay(),
+                Transition::Entered { is_rematch } => {
+                    if is_rematch {
+                        self.repair.on_rematch(&mut self.cx);
+                    }
+                    self.begin_stay();
+                }
                 Transition::Reloaded => {}
                 Transition::HostChanged => {
                     // A guest's own wish has no say in a mesh, and must not gain one by a promotion.
@@ -23,7 +28,7 @@ impl Core {
                     self.end_stay();
                 }
                 Transition::Reopened => {
-                    self.host = self.host.take().map(Host::for_rematch);
+                    self.host = self.host.take().map(|host| host.for_rematch(&self.cx));
                     self.end_stay();
                 }
             }

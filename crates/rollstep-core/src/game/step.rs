@@ -180,7 +180,8 @@ impl<G: Effects> Step<'_, G> {
         self.push_effect(Some(key), false, &effect);
     }
 
-    /// Emits an effect that is held back until this tick is confirmed, and so is never cancelled.
+    /// Emits an effect that is held back until nothing can void this tick, and so is never cancelled.
+    /// In a mesh, that is once every player has confirmed it.
     pub fn emit_confirmed(&mut self, effect: G::Effect) {
         self.push_effect(None, true, &effect);
     }

@@ -6,18 +6,22 @@ use super::{Membership, Phase};
 use crate::context::Context;
 use crate::election::Trouble;
 use crate::roster::STRANGERS_STAY;
-use crate::{Disconnection, Error, Event};
+use crate::{Disconnection, Error, Event, Refusal};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Membership {
     pub(super) fn watch_deadline(&mut self, cx: &mut Context, trouble: Option<Trouble>) {
+        let waited = cx.now - *self.began.get_or_insert(cx.now);
+        let patience = cx.config.patience.unwrap_or(DEFAULT_PATIENCE);
+        if self.phase == Phase::AwaitingRematch && waited >= patience {
+            return cx.fail(Error::Refused(Refusal::Over));
+        }
         if !self.was_admitted {
-            let waited = cx.now - *self.began.get_or_insert(cx.now);
             // A host that answers may be waiting to vacate this peer's old seat.
             let extension =
                 if self.phase == Phase::Applied { STRANGERS_STAY } else { Duration::ZERO };
-            if waited >= cx.config.patience.unwrap_or(DEFAULT_PATIENCE).saturating_add(extension) {
+            if waited >= patience.saturating_add(extension) {
                 cx.fail(Error::NoAnswer { waited });
             }
             return;

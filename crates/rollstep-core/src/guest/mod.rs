@@ -38,6 +38,8 @@ enum Phase {
         /// `None` until the host has said.
         present: Option<usize>,
     },
+    /// Admitted after the end of a match.
+    AwaitingRematch,
     Loading,
     CatchingUp {
         tick: Tick,
@@ -50,10 +52,12 @@ enum Phase {
 pub(crate) struct Membership {
     phase: Phase,
     attempt: u32,
+    applied_at: Duration,
     began: Option<Duration>,
     was_admitted: bool,
     /// The record and hash chain of the state that is on its way.
     arriving: Option<(RawRecord, u64)>,
+    has_asked_for_state: bool,
     pub(crate) contacts: Contacts,
     /// The host says that it is cut off from the majority.
     is_host_stranded: bool,
@@ -115,12 +119,18 @@ impl Membership {
         }
     }
 
+    pub(crate) fn on_await_rematch(&mut self) {
+        if matches!(self.phase, Phase::Lobby { .. }) {
+            self.phase = Phase::AwaitingRematch;
+        }
+    }
+
     pub(crate) fn on_stranded(&mut self, is_stranded: bool) {
         self.is_host_stranded = is_stranded;
     }
 
     pub(crate) fn on_new_epoch(&mut self) {
-        self.is_host_stranded = false;
+        (self.is_host_stranded, self.has_asked_for_state) = (false, false);
     }
 
     pub(crate) fn on_welcome(
@@ -186,7 +196,10 @@ impl Membership {
             }
             // A state from a host that is gone will never arrive.
             Phase::Loading if cx.host_peer().is_some_and(|host| host.link.download.is_none()) => {
-                self.resync(cx)
+                self.arriving = None;
+                if !std::mem::replace(&mut self.has_asked_for_state, true) {
+                    cx.tell_host(ToHost::Resync);
+                }
             }
             Phase::CatchingUp { tick, since } => self.report_ready(cx, timeline, tick, since),
             _ => {}
@@ -196,9 +209,9 @@ impl Membership {
         }
         if cx.settings.is_mesh() {
             // Those who went on without this member may all have left before they could say so.
-            let has_waited =
-                self.cut_off.is_some_and(|(since, _)| cx.now > since + cx.settings.grace / 2);
-            self.contacts.update(cx, net, has_waited && trouble == Some(Trouble::NoMajority));
+            let has_waited = self.has_been_cut_off(cx, cx.settings.grace / 2);
+            let is_stranded = has_waited && trouble == Some(Trouble::NoMajority);
+            self.contacts.update(cx, net, is_stranded || self.lacks_host(cx));
         }
         self.watch_deadline(cx, trouble);
     }
@@ -217,22 +230,34 @@ impl Membership {
         let download = cx.host_peer().and_then(|host| host.link.download.as_ref());
         let (received, total) = download
             .map_or((0, 0), |download| (download.bytes.len() as u64, download.parcel.length));
+        let is_running = !cx.roster().paused && !cx.log.head().is_last();
+        let awaits_seat = cx.seat().is_none() && cx.config.players > 0 && is_running;
         Some(match self.phase {
             _ if matches!(self.cut_off, Some((_, Some(_)))) => Status::Reconnecting,
-            Phase::Outside | Phase::Applied | Phase::Lobby { present: None } => Status::Connecting,
+            Phase::Outside
+            | Phase::Applied
+            | Phase::AwaitingRematch
+            | Phase::Lobby { present: None } => Status::Connecting,
             Phase::Lobby { present: Some(present) } => {
                 Status::Lobby { present, needed: cx.settings.start_with }
             }
             Phase::Loading => Status::Loading { received, total },
-            Phase::In
-                if cx.seat().is_some() || cx.config.players == 0 || cx.log.head().is_last() =>
-            {
-                return None;
-            }
+            Phase::In if !awaits_seat => return None,
             Phase::CatchingUp { .. } | Phase::In => {
                 Status::CatchingUp { behind: cx.head().since(timeline.settled.tick()) }
             }
         })
+    }
+
+    fn has_been_cut_off(&self, cx: &Context, length: Duration) -> bool {
+        self.cut_off.is_some_and(|(since, _)| cx.now > since + length)
+    }
+
+    /// Whether it has no seat, and its host is lost or leaves it waiting, and so may be no host at all.
+    fn lacks_host(&self, cx: &Context) -> bool {
+        let is_ignored =
+            self.phase == Phase::Applied && cx.now > self.applied_at + cx.settings.timeout;
+        cx.seat().is_none() && (cx.has_lost_host() || is_ignored)
     }
 
     fn apply(&mut self, cx: &mut Context, world: &dyn World) {
@@ -256,7 +281,7 @@ impl Membership {
         host.link.stream.set_window(HOST_WINDOW);
         host.link
             .send(Message::Hello { version: PROTOCOL_VERSION, application: application.into() });
-        self.phase = Phase::Applied;
+        (self.phase, self.applied_at) = (Phase::Applied, cx.now);
     }
 
     fn drop_out(&mut self, cx: &mut Context, host: Option<HostAddress>) {
@@ -274,8 +299,8 @@ impl Membership {
         }
     }
 
-    fn resync(&mut self, cx: &mut Context) {
-        if self.arriving.take().is_some() || self.phase == Phase::In {
+    fn skip_ahead(&self, cx: &mut Context) {
+        if self.phase == Phase::In {
             cx.tell_host(ToHost::Resync);
         }
     }
@@ -301,7 +326,7 @@ impl Membership {
         let is_receiving = cx.host_peer().is_some_and(|host| host.link.download.is_some());
         self.backlog = (cx.now, if is_far && !is_receiving { behind } else { u64::MAX });
         if is_far && behind >= before {
-            if cx.seat().is_some() { self.resync(cx) } else { cx.fail(Error::TooSlow) }
+            if cx.seat().is_some() { self.skip_ahead(cx) } else { cx.fail(Error::TooSlow) }
         }
     }
 }

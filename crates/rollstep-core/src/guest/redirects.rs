@@ -38,7 +38,15 @@ impl Membership {
         let is_news = cx.life.ballot().is_some_and(|old| {
             old.proposer != host.ballot.proposer && (host.ballot > old || !self.is_admitted())
         });
-        if !is_news {
+        // The side that went on may have the lower ballot. One that didn't has given way by now.
+        let is_last_hope = cx.seat().is_some()
+            && from == host.ballot.proposer
+            && cx.host() != Some(from)
+            && self.contacts.has(from)
+            && self.has_been_cut_off(cx, cx.settings.grace * 3 / 4);
+        if is_last_hope {
+            self.turn_to(cx, net, &host);
+        } else if !is_news {
             self.on_same_host(cx, net, from, host);
         } else if cx.seat().is_some() {
             self.note_rival(cx, from, host);
@@ -52,14 +60,16 @@ impl Membership {
         }
     }
 
-    /// Once no majority is left here, goes to the newest host that anybody has named.
+    /// Goes to the newest host that anybody has named, once the match can't go on here.
     pub(crate) fn on_trouble(
         &mut self,
         cx: &mut Context,
         net: &mut dyn Network,
         trouble: Option<Trouble>,
     ) {
-        if trouble != Some(Trouble::NoMajority) {
+        // The others may have begun a rematch just before the host was lost.
+        let has_no_rematch = cx.life.is_decided() && cx.has_lost_host();
+        if trouble != Some(Trouble::NoMajority) && !has_no_rematch {
             return;
         }
         let from_members = cx.peers.iter().filter_map(|peer| peer.denounced().cloned());
@@ -93,7 +103,7 @@ impl Membership {
         if cx.host() != Some(named) {
             return;
         }
-        if self.is_asking(cx, from) {
+        if self.is_asking(cx, from) && cx.has_lost_host() {
             // The host may have moved.
             net.dial(&host.contact);
             let contact = host.contact.into_vec();
@@ -106,7 +116,7 @@ impl Membership {
 
     /// Whether this participant has neither a seat nor a host, and looks to `peer` for one.
     fn is_asking(&self, cx: &Context, peer: PeerId) -> bool {
-        cx.seat().is_none() && cx.has_lost_host() && self.contacts.has(peer)
+        self.lacks_host(cx) && self.contacts.has(peer)
     }
 
     fn turn_to(&mut self, cx: &mut Context, net: &mut dyn Network, host: &HostAddress) {

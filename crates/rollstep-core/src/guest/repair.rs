@@ -52,9 +52,17 @@ pub(crate) struct RepairClient {
 impl RepairClient {
     /// A new host may disagree about any tick, and knows of no request.
     pub(crate) fn on_new_epoch(&mut self, cx: &mut Context) {
-        let Self { serial, is_requested, needs_whole, reports, .. } = *self;
+        let Self { serial, needs_whole, reports, .. } = *self;
+        // The game has been promised an `Event::Repaired`.
+        let is_requested =
+            self.is_requested || self.repair.as_ref().is_some_and(|it| it.is_reported);
         *self = Self { serial, is_requested, needs_whole, reports, ..Self::default() };
         cx.trusts_host_only &= !cx.is_host();
+    }
+
+    /// A liar who is still there will be found out again.
+    pub(crate) fn on_rematch(&self, cx: &mut Context) {
+        cx.trusts_host_only = false;
     }
 
     pub(crate) fn agreed(&self) -> Tick {
@@ -144,7 +152,9 @@ impl RepairClient {
     pub(crate) fn finish(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<Repaired> {
         // A repair can take the log back, and an open election counts on where that ends.
         let is_ready = |repair: &mut Repair| {
-            repair.own.is_some() && repair.delta.is_some() && !cx.life.is_frozen()
+            repair.own.is_some()
+                && repair.delta.is_some()
+                && (!cx.life.is_frozen() || cx.life.is_decided())
         };
         let repair = self.repair.take_if(is_ready)?;
         let (offer, (own, own_bytes), delta) = (repair.offer?, repair.own?, repair.delta?);
@@ -171,7 +181,14 @@ impl RepairClient {
                 differences,
             });
         }
-        Some(Repaired { own, host, chain: offer.chain, desync, is_noteworthy })
+        Some(Repaired {
+            own,
+            host,
+            chain: offer.chain,
+            outcomes: offer.outcomes,
+            desync,
+            is_noteworthy,
+        })
     }
 
     /// Has the timeline resimulate from the host's state.
@@ -184,7 +201,8 @@ impl RepairClient {
         }
         cx.stats.repairs += 1;
         let agreed = std::mem::replace(&mut self.agreed, repaired.host.record.tick);
-        timeline.correct(Correction { kept: repaired.host, chain: repaired.chain, agreed });
+        let Repaired { host: kept, chain, outcomes, .. } = repaired;
+        timeline.correct(Correction { kept, chain, agreed, outcomes });
     }
 
     /// Compares hashes, and moves a repair along. `is_wrong` is what the end of the match has found.
@@ -235,6 +253,7 @@ impl RepairClient {
         cx.tell_host(ToHost::Repair(RepairRequest {
             serial,
             oldest,
+            agreed: self.agreed,
             hashes,
             whole,
             earliest: self.may_report(cx),

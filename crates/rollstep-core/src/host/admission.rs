@@ -10,7 +10,8 @@ use crate::context::{Context, Network};
 use crate::game::world::World;
 use crate::limits::tidy;
 use crate::link::message::{Application, Greeting, Message, ToGuest};
-use crate::roster::{Bans, note_restart};
+use crate::record::Seat;
+use crate::roster::{Bans, note_application};
 use crate::{Error, LeaveReason, PeerId, Player, Players, Refusal};
 
 impl Host {
@@ -25,14 +26,13 @@ impl Host {
         let guest = self.guests.entry(from).or_insert_with(|| Guest::new(from));
         match vetting::read(cx, &world.identity(), version, bytes) {
             Ok(application) => {
-                note_restart(cx, from, &application);
                 // Before the start, there is no election that it could have followed and forgotten.
-                let first = (!self.ops.has_started()).then(Default::default);
-                if let Some((peer, followed)) =
-                    cx.peers.get_mut(from).zip(application.followed.or(first))
-                {
-                    peer.withdraw(followed);
-                }
+                note_application(
+                    cx,
+                    from,
+                    &application,
+                    (!self.ops.has_started()).then(Default::default),
+                );
                 guest.application = Some(application);
             }
             Err(refusal) => guest.dismiss(cx, Message::Refused(refusal)),
@@ -54,6 +54,14 @@ impl Host {
         bans.add(guest.id);
         cx.peers.get_mut(guest.id).into_iter().for_each(|peer| peer.expel(LeaveReason::Kicked));
         guest.dismiss(cx, ToGuest::Kicked(tidy(reason)).into());
+        let kicked = guest.id;
+        for guest in self.guests.values().filter(|guest| guest.has_place() && cx.settings.is_mesh())
+        {
+            cx.peers
+                .get_mut(guest.id)
+                .into_iter()
+                .for_each(|it| it.link.send(ToGuest::Banned(vec![kicked])));
+        }
         Ok(())
     }
 
@@ -76,24 +84,21 @@ impl Host {
     fn consider(&mut self, cx: &mut Context, net: &dyn Network, bans: &Bans, guest: &mut Guest) {
         let Some(application) = guest.application.take() else { return };
         let is_over = cx.life.is_in_match() && cx.log.head().is_last();
-        if !is_over && (cx.is_seated(guest.id) || guest.stage == Stage::Seating) {
-            if let Some(peer) = cx.peers.get_mut(guest.id) {
-                peer.expel(LeaveReason::TimedOut);
-                guest.application = Some(application);
-            }
+        // After the last tick no seat is vacated, but an election may yet take that tick back.
+        let holds_seat = !is_over && (cx.is_seated(guest.id) || guest.stage == Stage::Seating);
+        let Some(peer) = cx.peers.get_mut(guest.id) else { return };
+        if holds_seat {
+            peer.expel(LeaveReason::TimedOut);
+        }
+        if holds_seat || is_over && !cx.life.is_decided() {
+            guest.application = Some(application);
             return;
         }
+        let slots = self.slots_for(cx, bans, guest, &application);
         guest.lose_place();
-        if cx.peers.get(guest.id).is_none() {
-            return;
-        }
-        let slots = if is_over {
-            Err(Refusal::Over)
-        } else {
-            self.slots_for(cx, bans, guest, &application)
-        };
         match slots {
-            Ok(players) => self.admit(cx, net, guest, &application, players),
+            Ok(players) => self.admit(cx, net, bans, guest, &application, players),
+            Err(Refusal::Full) if is_over => guest.dismiss(cx, Message::Refused(Refusal::Over)),
             Err(refusal) => guest.dismiss(cx, Message::Refused(refusal)),
         }
     }
@@ -105,22 +110,43 @@ impl Host {
         guest: &Guest,
         application: &Application,
     ) -> Result<Players, Refusal> {
-        let spectators = self.guests.values().filter(|it| it.has_place() && it.players.is_empty());
+        let spectators = self.guests.values().filter(|it| it.is_spectator());
         if bans.contains(guest.id) {
             return Err(Refusal::Denied("this player was removed from the match".to_owned()));
         }
         if application.players == 0 && spectators.count() >= cx.settings.spectators {
             return Err(Refusal::Full);
         }
-        let own = if cx.life.is_in_match() { Players::NONE } else { own_slots(cx) };
+        let promised = self.promised() | own_slots(cx);
+        let seats = if cx.life.is_in_match() { &cx.roster().seats } else { self.lobby.reserved() };
+        let reserved: Players =
+            self.reserved_among(cx, seats).flat_map(|seat| seat.players).collect();
+        // Even after the grace period, the old slots are its first choice.
+        let old_seat = seats.iter().find(|seat| seat.peer == guest.id);
+        let had = old_seat.map(|seat| seat.players).filter(|&had| (had & promised).is_empty());
         let is_known = guest.admitted_players == Some(application.players);
-        vetting::choose_slots(cx, guest.id, application, self.promised() | own, is_known)
+        let had = had.unwrap_or(guest.players);
+        vetting::choose_slots(cx, application, had, promised | reserved, is_known)
+    }
+
+    /// The seats whose slots nobody else may have.
+    pub(super) fn reserved_among<'a>(
+        &'a self,
+        cx: &'a Context,
+        seats: &'a [Seat],
+    ) -> impl Iterator<Item = &'a Seat> {
+        let grace = cx.settings.ticks(cx.settings.grace);
+        seats.iter().filter(move |seat| {
+            let is_given_up = self.guests.get(&seat.peer).is_some_and(|it| it.stage == Stage::Gone);
+            !is_given_up && seat.vacated.is_none_or(|vacated| cx.head() < vacated + grace)
+        })
     }
 
     fn admit(
         &mut self,
         cx: &mut Context,
         net: &dyn Network,
+        bans: &Bans,
         guest: &mut Guest,
         application: &Application,
         players: Players,
@@ -135,8 +161,19 @@ impl Host {
         }
         if cx.settings.is_mesh() {
             self.introduce(cx, net, guest.id, players);
+            bans.share(cx, guest.id);
         }
-        (guest.stage, guest.players, guest.following) = (Stage::Waiting, players, None);
+        // Whoever was in a match that is over is shown how it ended. Anybody else waits for the next.
+        let old_seat = cx.roster().seats.iter().find(|seat| seat.peer == guest.id);
+        let was_in =
+            old_seat.map_or(application.followed.is_some(), |seat| seat.players == players);
+        guest.stage = if cx.life.is_decided() && !was_in {
+            cx.send(guest.id, ToGuest::AwaitRematch);
+            Stage::AwaitingRematch
+        } else {
+            Stage::Waiting
+        };
+        (guest.players, guest.following) = (players, None);
         (guest.last_input, guest.admitted) = (application.last_input, cx.head());
         guest.admitted_players = Some(players.len());
         self.lobby.on_admitted();

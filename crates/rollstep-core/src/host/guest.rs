@@ -22,6 +22,8 @@ pub(super) enum Stage {
     /// Has not been admitted, or has lost its place.
     #[default]
     Outside,
+    /// Came after the end.
+    AwaitingRematch,
     /// Needs a state.
     Waiting,
     Loading {
@@ -36,6 +38,8 @@ pub(super) enum Stage {
     In,
     /// Its leaving is ordered.
     Leaving,
+    /// Left for good after the last tick, so no record vacates its seat.
+    Gone,
 }
 
 /// What a guest has been sent since its last state.
@@ -93,13 +97,13 @@ impl Guest {
             stage: Stage::In,
             players: seat.players,
             was_seated: true,
-            following: Some(Following::new(Follower::new(Tick::new(0), 0))),
+            following: Some(Following::new(Follower::new(Tick::new(0), None))),
             ..Self::new(seat.peer)
         }
     }
 
     pub(super) fn for_rematch(self) -> Self {
-        let stays = self.has_place() && self.stage != Stage::Leaving;
+        let stays = self.has_place() && !matches!(self.stage, Stage::Leaving | Stage::Gone);
         let Self { id, application, admitted_players, players, last_input, budgets, .. } = self;
         Self {
             application,
@@ -114,6 +118,10 @@ impl Guest {
 
     pub(super) fn has_place(&self) -> bool {
         self.stage != Stage::Outside
+    }
+
+    pub(super) fn is_spectator(&self) -> bool {
+        self.has_place() && self.stage != Stage::Gone && self.players.is_empty()
     }
 
     pub(super) fn lose_place(&mut self) {
@@ -158,7 +166,9 @@ impl Guest {
         let Some(reason) = cx.gone(self.id).or(is_too_slow.then_some(LeaveReason::TimedOut)) else {
             return;
         };
-        if is_seated {
+        if is_seated && cx.life.is_decided() && reason != LeaveReason::TimedOut {
+            (self.stage, self.players) = (Stage::Gone, Players::NONE);
+        } else if is_seated {
             // In a mesh an election does the rest, and silence may yet end before it can.
             let is_sealed =
                 !cx.settings.is_mesh() && self.stage != Stage::Leaving && !cx.log.head().is_last();
@@ -180,9 +190,10 @@ impl Guest {
     }
 
     pub(super) fn offer_seat(&mut self, cx: &mut Context, ops: &mut HostOps) {
-        let is_running = !cx.roster().paused && !cx.life.is_frozen();
-        let Some(peer) = cx.peers.get_mut(self.id).filter(|_| is_running) else { return };
-        peer.end_withdrawal();
+        // A seat takes a tick. That is worth it in a pause for one whom the others may be waiting for.
+        let is_returning = cx.roster().seats.iter().any(|seat| seat.peer == self.id);
+        let is_running = (is_returning || !cx.roster().paused) && !cx.life.is_frozen();
+        let Some(peer) = cx.peers.get(self.id).filter(|_| is_running) else { return };
         // The news has to reach the joiner, and its first input frame everybody else.
         let round_trip = peer.link.meter.round_trip;
         let trips = if cx.settings.is_mesh() { 2.0 } else { 1.0 };

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::Host;
-use crate::context::{Context, Peer};
+use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::ToGuest;
-use crate::record::{RawRecord, Roster};
+use crate::record::{RawRecord, Roster, Seat};
 use crate::timeline::Timeline;
-use crate::{Error, Mode, PeerId, Players};
+use crate::{Error, LeaveReason, Mode, PeerId, Players};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -19,11 +19,17 @@ pub(super) struct Lobby {
     must_start: bool,
     /// The head count that every guest has been told.
     announced: Option<usize>,
+    /// The seats of the last match. Whoever misses the start of this one still gets their slots.
+    reserved: Vec<Seat>,
 }
 
 impl Lobby {
-    pub(super) fn for_rematch() -> Self {
-        Self { must_start: true, ..Self::default() }
+    pub(super) fn for_rematch(reserved: Vec<Seat>) -> Self {
+        Self { must_start: true, reserved, ..Self::default() }
+    }
+
+    pub(super) fn reserved(&self) -> &[Seat] {
+        &self.reserved
     }
 
     pub(super) fn on_admitted(&mut self) {
@@ -92,16 +98,21 @@ impl Host {
         for (&id, guest) in self.guests.iter_mut().filter(|(_, guest)| !guest.players.is_empty()) {
             guest.was_seated = roster.join(id, guest.players, tick, tick + 1);
         }
+        for seat in &self.lobby.reserved {
+            let is_absent = self.guests.get(&seat.peer).is_none_or(|guest| !guest.has_place());
+            if is_absent && roster.join(seat.peer, seat.players, tick, tick + 1) {
+                roster.leave(seat.peer, LeaveReason::TimedOut, tick);
+            }
+        }
         self.guests.values_mut().for_each(|guest| guest.admitted = tick);
         let record = RawRecord::opening(tick, roster, settings.players);
         cx.enter(cx.life.round(), record.clone());
-        cx.peers.iter_mut().for_each(Peer::end_withdrawal);
         timeline.load(cx, world, record, None, 0);
         Ok(())
     }
 }
 
-/// The host's slots in the match that is about to start. For a rematch it keeps those that it had.
+/// For a rematch the host keeps the slots that it had.
 pub(super) fn own_slots(cx: &Context) -> Players {
     let seat = cx.roster().active_seat(cx.me);
     seat.map_or(Players::first_slots(cx.config.players), |seat| seat.players)

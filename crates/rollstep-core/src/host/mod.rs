@@ -22,6 +22,7 @@ use crate::context::{Context, Network, Peer};
 use crate::election::Trouble;
 use crate::game::world::World;
 use crate::link::message::{HostAddress, Message, ToGuest, ToHost};
+use crate::record::Seat;
 use crate::replication::Follower;
 use crate::roster::{Bans, on_asked};
 use crate::timeline::{Settled, Timeline};
@@ -52,9 +53,13 @@ impl Host {
     }
 
     /// Takes everybody who is still here into another match.
-    pub(crate) fn for_rematch(self) -> Self {
+    pub(crate) fn for_rematch(self, cx: &Context) -> Self {
+        // A seat that stayed empty for a whole match is not kept for another.
+        let was_used = |seat: &&Seat| seat.vacated != Some(cx.settings.first_tick);
+        let reserved =
+            self.reserved_among(cx, &cx.roster().seats).filter(was_used).copied().collect();
         let guests = self.guests.into_iter().map(|(id, guest)| (id, guest.for_rematch())).collect();
-        Self { guests, lobby: Lobby::for_rematch(), ..Self::default() }
+        Self { guests, lobby: Lobby::for_rematch(reserved), ..Self::default() }
     }
 
     /// Sends the guests on to the host that the match has gone on under.
@@ -67,10 +72,7 @@ impl Host {
                 on_asked(cx, guest.id);
             }
         }
-        for peer in cx.peers.iter_mut() {
-            peer.end_withdrawal();
-            peer.link.uploads.cancel();
-        }
+        cx.peers.iter_mut().for_each(|peer| peer.link.uploads.cancel());
     }
 
     pub(crate) fn ops(&mut self) -> &mut HostOps {
@@ -94,6 +96,7 @@ impl Host {
     /// The peer's connection has closed, or was replaced by a new one.
     pub(crate) fn on_connection_ended(&mut self, peer: PeerId) {
         self.guests.get_mut(&peer).into_iter().for_each(Guest::on_connection_ended);
+        self.relay.forget(peer);
     }
 
     pub(crate) fn on_seat_gone(&mut self, peer: PeerId) {

@@ -7,11 +7,11 @@ use crate::context::Context;
 use crate::limits::MAX_QUEUED_COMMANDS;
 use crate::link::message::ToGuest;
 use crate::timeline::Settled;
-use crate::{CommandId, Outcome, Tick};
+use crate::{CommandId, Outcome};
 
 impl Guest {
     pub(super) fn await_outcomes(&mut self, cx: &Context, id: CommandId) {
-        if let Some(seat) = cx.roster().active_seat(self.id).filter(|seat| seat.id == id.seat) {
+        if let Some(seat) = cx.roster().seat(id.seat).filter(|seat| seat.peer == self.id) {
             let oldest = seat.next_command.saturating_sub(MAX_QUEUED_COMMANDS as u32);
             self.next_outcome = Some(CommandId { number: id.number.max(oldest), ..id });
         }
@@ -33,7 +33,7 @@ impl Host {
         if !is_awaited || !is_secure && !cx.life.is_decided() {
             return;
         }
-        let stable = stable_tick(cx);
+        let stable = cx.stable_tick();
         let outcome = |id: CommandId| -> Option<Outcome> {
             settled.record.roster.seat(id.seat).filter(|seat| id.number < seat.next_command)?;
             Some(settled.outcomes.get(id)).filter(|outcome| outcome.tick() <= Some(stable))
@@ -52,16 +52,5 @@ impl Host {
                 id.number += 1;
             }
         }
-    }
-}
-
-/// The last tick that every member has confirmed.
-fn stable_tick(cx: &Context) -> Tick {
-    let members = cx.roster().active().filter(|seat| cx.settings.is_mesh() && seat.peer != cx.me);
-    let heads =
-        members.map(|seat| cx.peers.get(seat.peer).map_or(Tick::new(0), |it| it.report.head()));
-    match heads.min().filter(|_| !cx.life.is_decided()) {
-        Some(slowest) => slowest.max(cx.head() - cx.settings.max_lead()),
-        None => cx.head(),
     }
 }

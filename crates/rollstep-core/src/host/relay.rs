@@ -85,6 +85,11 @@ impl Host {
 }
 
 impl CommandRelay {
+    /// Its transfers have ended with its connection. It gets the bodies again with its next state.
+    pub(super) fn forget(&mut self, peer: PeerId) {
+        self.bodies.iter_mut().for_each(|body| body.transfers.retain(|(to, _)| *to != peer));
+    }
+
     fn has_room(&self, cx: &Context, from: PeerId, id: CommandId) -> bool {
         let Some(seat) = cx.roster().active_seat(from) else { return false };
         let ahead = id.number.wrapping_sub(seat.next_command) as usize;

@@ -128,10 +128,20 @@ impl RepairServer<'_> {
         repair.whole_repairs_left = repair.whole_repairs_left.saturating_sub(1);
         let (serial, record, chain, state) =
             (request.serial, capture.record.clone(), capture.chain, capture.parcel);
-        let offer = RepairOffer { serial, first_bad, record, chain, state, wants_signature };
+        // Only a mesh's guest may have to tell them, as the next host.
+        let outcomes = if cx.settings.is_mesh() {
+            settled.outcomes.between(request.agreed, record.tick)
+        } else {
+            Vec::new()
+        };
+        let offer =
+            RepairOffer { serial, first_bad, record, chain, state, outcomes, wants_signature };
+        let offer_size = postcard::experimental::serialized_size(&offer.outcomes).unwrap_or(0)
+            + 128
+            + 64 * offer.record.inputs.len();
         cx.send(self.to, ToGuest::Offer(offer));
-        let (now, offer_size) = (cx.now, 128 + 64 * capture.record.inputs.len() as u64);
-        self.charge(offer_size + state.length / WORK_PER_BYTE, LEAST_COST);
+        let now = cx.now;
+        self.charge(offer_size as u64 + state.length / WORK_PER_BYTE, LEAST_COST);
         if wants_signature {
             repair.offered = Some((serial, capture, now));
         } else {

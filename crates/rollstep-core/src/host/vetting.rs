@@ -4,7 +4,7 @@ use crate::config::Applicant;
 use crate::context::Context;
 use crate::limits::{MAX_TICKET_BYTES, tidy};
 use crate::link::message::{Application, PROTOCOL_VERSION};
-use crate::{PeerId, Players, Refusal};
+use crate::{Players, Refusal};
 
 fn differs(what: &str, host: impl ToString, joiner: impl ToString) -> Refusal {
     Refusal::Differs {
@@ -38,35 +38,26 @@ pub(super) fn read(
     }
 }
 
-/// The slots for an applicant: its old ones if it is coming back, otherwise the lowest free ones.
-/// `promised` are those of others who are on their way in.
+/// The slots for an applicant: those that it `had`, if it is coming back, and otherwise or besides
+/// the lowest of those that are not `taken`.
 pub(super) fn choose_slots(
     cx: &Context,
-    peer: PeerId,
     application: &Application,
-    promised: Players,
+    had: Players,
+    taken: Players,
     is_known: bool,
 ) -> Result<Players, Refusal> {
-    let mut taken = promised;
-    if cx.life.is_in_match() {
-        let grace = cx.settings.ticks(cx.settings.grace);
-        for seat in &cx.roster().seats {
-            if seat.peer == peer && (seat.players & promised).is_empty() {
-                return Ok(seat.players);
-            }
-            if seat.vacated.is_none_or(|vacated| cx.head() < vacated + grace) {
-                taken |= seat.players;
-            }
-        }
-    }
-    let free = Players::first_slots(cx.settings.players) - taken;
-    if free.len() < application.players {
+    let kept = if application.players == 0 { Players::NONE } else { had };
+    let lacking = application.players.saturating_sub(kept.len());
+    let free = Players::first_slots(cx.settings.players) - taken - kept;
+    if free.len() < lacking {
         return Err(Refusal::Full);
     }
     // A ticket may be good for one use, so somebody who was admitted is not asked again.
+    let is_known = is_known || !kept.is_empty() && lacking == 0;
     if let Some(hook) = cx.config.admission.as_ref().filter(|_| !is_known) {
         let applicant = Applicant { ticket: &application.ticket, players: application.players };
         hook(&applicant).map_err(|reason| Refusal::Denied(tidy(&reason)))?;
     }
-    Ok(free.iter().take(application.players).collect())
+    Ok(kept | free.iter().take(lacking).collect())
 }

@@ -57,7 +57,8 @@ impl Guest {
             if self.players.is_empty() { cx.settings.spectator_delay } else { Duration::ZERO };
         let Some(peer) = cx.peers.get_mut(id) else { return };
         peer.restart(tick);
-        self.following = Some(Following::new(Follower::new(tick, cx.settings.ticks(delay))));
+        let spectator_delay = self.players.is_empty().then(|| cx.settings.ticks(delay));
+        self.following = Some(Following::new(Follower::new(tick, spectator_delay)));
         peer.link.uploads.cancel();
         peer.link.uploads.delay = delay;
         let (record, chain, parcel) = (capture.record.clone(), capture.chain, capture.parcel);

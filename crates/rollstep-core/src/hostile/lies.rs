@@ -113,8 +113,16 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
             let serial = table[victim].engine.stats().repairs as u32 + 1;
             let first_bad = dice.maybe(|dice| (dice.tick(), dice.number()));
             let (whole, wants_signature) = (parcel(&state, dice), dice.flip());
-            let offer =
-                RepairOffer { serial, first_bad, record, chain, state: whole, wants_signature };
+            let outcomes = dice.several(|dice| (dice.command_id(), outcome(dice)));
+            let offer = RepairOffer {
+                serial,
+                first_bad,
+                record,
+                chain,
+                state: whole,
+                outcomes,
+                wants_signature,
+            };
             table.run(1);
             table.send(liar, victim, ToGuest::Offer(offer));
             let mut delta = Vec::new();
@@ -159,7 +167,10 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
                 let (followed, closes_match) = (dice.ballot(), dice.flip());
                 Message::Goodbye(Goodbye { followed, closes_match, note: dice.text() })
             }
-            _ => Message::WhoIsHost,
+            _ => {
+                let tenure = table.cx(liar).seat().map(|seat| seat.tenure());
+                Message::WhoIsHost(tenure.zip(dice.maybe(Dice::ballot)))
+            }
         },
         7 => Message::HostIs(dice.address()),
         8 => Message::Dropped { tick: dice.tick(), host: dice.address() },
@@ -179,6 +190,7 @@ fn to_host(dice: &mut Dice<'_>) -> ToHost {
         4 | 5 => ToHost::Repair(RepairRequest {
             serial,
             oldest: dice.tick(),
+            agreed: dice.tick(),
             hashes: dice.several(|dice| (dice.tick(), dice.number())),
             whole: dice.flip(),
             earliest: dice.flip(),
@@ -195,7 +207,7 @@ fn to_host(dice: &mut Dice<'_>) -> ToHost {
 }
 
 fn to_guest(settings: Settings, dice: &mut Dice<'_>) -> ToGuest {
-    match dice.byte() % 12 {
+    match dice.byte() % 14 {
         0..=2 => {
             let players = dice.pick([3, 3, 1, 16, 64, 65]);
             let settings = Settings { players, start_with: 1, first_tick: dice.tick(), ..settings };
@@ -210,13 +222,16 @@ fn to_guest(settings: Settings, dice: &mut Dice<'_>) -> ToGuest {
         6 if dice.flip() => ToGuest::Kicked(dice.text()),
         6 => ToGuest::TooSlow,
         7 => ToGuest::Stranded(dice.flip()),
-        8 | 9 => ToGuest::Outcome(
-            dice.command_id(),
-            Outcome::Rejected { tick: dice.tick(), reason: dice.text() },
-        ),
+        8 | 9 => ToGuest::Outcome(dice.command_id(), outcome(dice)),
         10 => ToGuest::Lapsed { serial: dice.number() as u32 },
+        11 => ToGuest::AwaitRematch,
+        12 => ToGuest::Banned(dice.several(Dice::peer)),
         _ => ToGuest::Final { round: dice.round(), hash: dice.number() },
     }
+}
+
+fn outcome(dice: &mut Dice<'_>) -> Outcome {
+    Outcome::Rejected { tick: dice.tick(), reason: dice.text() }
 }
 
 fn vote(dice: &mut Dice<'_>) -> Vote {

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::record::RawRecord;
+use crate::record::{RawRecord, Tenure};
 use crate::wire::{Ballot, Reader, Run};
 use crate::{CommandId, LeaveReason, Outcome, PeerId, Player, Refusal, Settings, Tick};
 
 /// Peers whose versions differ refuse each other.
-pub(crate) const PROTOCOL_VERSION: u32 = 1;
+pub(crate) const PROTOCOL_VERSION: u32 = 2;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -41,7 +41,8 @@ pub(crate) enum Message {
         player: Option<Player>,
         parcel: Parcel,
     },
-    WhoIsHost,
+    /// With the tenure that the sender has fallen out of, and the last election that it followed.
+    WhoIsHost(Option<(Tenure, Ballot)>),
     HostIs(HostAddress),
     /// The match has gone on without the receiver since `tick`.
     Dropped {
@@ -81,6 +82,8 @@ pub(crate) enum ToGuest {
     Lobby {
         present: usize,
     },
+    /// The match is over, and the receiver has a place in the next one, if there is one.
+    AwaitRematch,
     /// Announces the state to start from.
     Welcome {
         round: u8,
@@ -94,6 +97,8 @@ pub(crate) enum ToGuest {
         greeting: Greeting,
     },
     Kicked(String),
+    /// Those who were kicked, for whichever guest becomes the host.
+    Banned(Vec<PeerId>),
     TooSlow,
     /// Whether the host is cut off from the majority.
     Stranded(bool),
@@ -184,7 +189,9 @@ pub(crate) struct RepairRequest {
     pub(crate) serial: u32,
     /// The sender can produce its own state of this tick or any later one.
     pub(crate) oldest: Tick,
-    /// Its hashes since the last one that agreed.
+    /// The last tick on which it is known to have agreed.
+    pub(crate) agreed: Tick,
+    /// Its hashes since then.
     pub(crate) hashes: Vec<(Tick, u64)>,
     /// The last delta did not produce the host's state, so send all of it.
     pub(crate) whole: bool,
@@ -201,6 +208,8 @@ pub(crate) struct RepairOffer {
     pub(crate) record: RawRecord,
     pub(crate) chain: u64,
     pub(crate) state: Parcel,
+    /// Of the commands that the receiver may have run on a wrong state.
+    pub(crate) outcomes: Vec<(CommandId, Outcome)>,
     /// Otherwise the whole state follows.
     pub(crate) wants_signature: bool,
 }

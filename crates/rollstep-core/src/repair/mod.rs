@@ -6,7 +6,7 @@
 pub(crate) mod delta;
 
 use crate::timeline::Kept;
-use crate::{Players, Tick};
+use crate::{CommandId, Outcome, Players, Tick};
 
 /// A mismatch that the game was told about.
 #[derive(Clone, Copy)]
@@ -21,6 +21,7 @@ pub(crate) struct Repaired {
     pub(crate) own: Kept,
     pub(crate) host: Kept,
     pub(crate) chain: u64,
+    pub(crate) outcomes: Vec<(CommandId, Outcome)>,
     pub(crate) desync: Option<Desync>,
     /// The game was told of a desync, or of a field that differed.
     pub(crate) is_noteworthy: bool,

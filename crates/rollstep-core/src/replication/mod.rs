@@ -13,14 +13,14 @@ use crate::link::Repeater;
 pub(crate) struct Follower {
     /// The tick of that state.
     floor: Tick,
-    /// By how many ticks its records are held back.
-    delay: u64,
+    /// For a spectator, by how many ticks its records are held back.
+    spectator_delay: Option<u64>,
     records_out: Repeater,
 }
 
 impl Follower {
-    pub(crate) fn new(floor: Tick, delay: u64) -> Self {
-        Self { floor, delay, records_out: Repeater::default() }
+    pub(crate) fn new(floor: Tick, spectator_delay: Option<u64>) -> Self {
+        Self { floor, spectator_delay, records_out: Repeater::default() }
     }
 }
 
@@ -37,7 +37,8 @@ struct Allowance {
 
 /// `None` for a peer that may know nothing. Only a host has followers.
 fn allowance(cx: &Context, peer: &Peer, follower: Option<&Follower>) -> Option<Allowance> {
-    if !cx.life.is_in_match() {
+    // One who is voted out may have won another election, and would take our head for one of its own.
+    if !cx.life.is_in_match() || cx.is_voted_out(peer.id) && !cx.life.is_decided() {
         return None;
     }
     let (head, is_mesh) = (cx.head(), cx.settings.is_mesh());
@@ -51,14 +52,19 @@ fn allowance(cx: &Context, peer: &Peer, follower: Option<&Follower>) -> Option<A
             hashes: false,
         });
     }
-    let &Follower { floor, delay, .. } = follower?;
+    let &Follower { floor, spectator_delay, .. } = follower?;
+    // A spectator can't tell which ticks an election may void. Once the match is over, a delay has nothing left to hide.
+    let through = match spectator_delay {
+        None => head,
+        Some(_) if cx.log.head().is_last() => cx.stable_tick(),
+        Some(delay) => cx.stable_tick().min(head - delay),
+    };
     let assembles_records = is_mesh
         && !peer.report.wants_records()
         && peer.input_frames.as_ref().is_some_and(|it| peer.report.head() + 1 >= it.tenure.1);
     Some(Allowance {
-        // Once the match is over, there is nothing left to give away.
-        through: if cx.log.head().is_last() { head } else { (head - delay).max(floor) },
-        delay,
+        through: through.max(floor),
+        delay: spectator_delay.unwrap_or(0),
         input_frames: is_fellow_member && cx.seat().is_some(),
         records: !assembles_records,
         hashes: true,

@@ -41,8 +41,13 @@ fn take_progress(
     let is_current = cx.life.is_in_match() && progress.odd_round == (cx.life.round() % 2 == 1);
     // Until a peer has the state that it was sent, it speaks of an earlier one.
     let is_stale = cx.is_host() && follower.is_none_or(|follower| progress.head < follower.floor);
+    let is_from_host = cx.host() == Some(from);
     let peer = cx.peers.get_mut(from).filter(|_| is_current && !is_stale)?;
-    peer.take_report(Report::of(progress));
+    peer.report = Report::of(progress);
+    // A restarted host may be back as somebody else's guest, and only a host sends hashes.
+    if !is_from_host || progress.hash.is_some() {
+        peer.end_suspicion();
+    }
     if let Some(clock) = progress.clock {
         peer.clock.observe(clock, progress.head);
     }
@@ -52,7 +57,7 @@ fn take_progress(
     if let Some(run) = progress.records {
         accept_records(cx, from, run);
     }
-    progress.hash.filter(|_| cx.host() == Some(from))
+    progress.hash.filter(|_| is_from_host)
 }
 
 pub(crate) fn accept_records(cx: &mut Context, from: PeerId, run: Run<'_>) {

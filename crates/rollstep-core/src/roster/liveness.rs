@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use crate::context::{Context, Network, Peer};
-use crate::link::message::Application;
-use crate::record::Seat;
-use crate::{Event, LeaveReason, PeerId};
+use crate::{Error, Event, LeaveReason, PeerId};
 
 /// How long a connection may last without becoming part of the match.
 pub(crate) const STRANGERS_STAY: Duration = Duration::from_secs(10);
@@ -15,19 +13,10 @@ pub(crate) fn on_connected(cx: &mut Context, now: Duration, id: PeerId) {
     if !is_seated {
         peer.keep_until(now + STRANGERS_STAY);
     }
-    if is_seated && cx.peers.get(id).is_some() {
-        peer.suspect_restart();
+    if let Some(old) = cx.peers.get(id).filter(|_| is_seated) {
+        peer.suspect_restart(old);
     }
     cx.peers.insert(peer);
-}
-
-/// A member that applies with no memory of the match has been restarted.
-pub(crate) fn note_restart(cx: &mut Context, from: PeerId, application: &Application) {
-    let seat = cx.roster().active_seat(from).filter(|_| cx.life.is_in_match());
-    let forgotten = seat.filter(|_| application.followed.is_none()).map(Seat::tenure);
-    if let Some((peer, tenure)) = cx.peers.get_mut(from).zip(forgotten) {
-        peer.withdraw_after_restart(tenure);
-    }
 }
 
 pub(crate) fn on_disconnected(cx: &mut Context, id: PeerId) {
@@ -37,6 +26,14 @@ pub(crate) fn on_disconnected(cx: &mut Context, id: PeerId) {
         peer.expel(if is_polite { LeaveReason::Goodbye } else { LeaveReason::TimedOut });
         peer.link.close();
         peer.keep_until(cx.now);
+    }
+}
+
+/// Only the host's word ends a session. The other copy is on its way there.
+pub(crate) fn on_replaced(cx: &mut Context, by: PeerId) {
+    on_disconnected(cx, by);
+    if cx.host() == Some(by) && !cx.life.has_left() {
+        cx.fail(Error::Replaced);
     }
 }
 

@@ -8,8 +8,10 @@ mod seating;
 
 pub(crate) use self::bans::Bans;
 pub(crate) use self::departure::{Departure, on_goodbye};
-pub(crate) use self::host_lookup::{answer_seekers, on_asked, on_stray_hello};
+pub(crate) use self::host_lookup::{
+    answer_seekers, note_application, on_asked, on_lookup, on_stray_hello,
+};
 pub(crate) use self::liveness::{
-    STRANGERS_STAY, note_restart, on_connected, on_disconnected, watch_peers,
+    STRANGERS_STAY, on_connected, on_disconnected, on_replaced, watch_peers,
 };
 pub(crate) use self::seating::Seating;

@@ -1,5 +1,6 @@
 //! Turns what steps emit, over and over, into effects that are shown once.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
@@ -16,6 +17,8 @@ struct Open {
     effect: Effect<Payload>,
     key: Option<u64>,
     is_held: bool,
+    /// A tentative prediction emitted it first, so it is not shown before it is confirmed.
+    is_tentative: bool,
     is_shown: bool,
     /// Its tick was rolled back, and nothing has emitted it again.
     is_in_doubt: bool,
@@ -51,7 +54,7 @@ pub(crate) struct EffectLedger {
 }
 
 impl EffectLedger {
-    pub(crate) fn add(&mut self, tick: Tick, emitted: &mut Vec<Emitted>) {
+    pub(crate) fn add(&mut self, tick: Tick, emitted: &mut Vec<Emitted>, is_tentative: bool) {
         for emitted in emitted.drain(..) {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
@@ -60,6 +63,7 @@ impl EffectLedger {
             match candidates.find(|open| open.is_in_doubt && open.is_same(tick, &emitted)) {
                 Some(open) => {
                     open.is_in_doubt = false;
+
                     (open.effect.tick, open.effect.value) = (tick, emitted.payload);
                 }
                 None => {
@@ -68,6 +72,7 @@ impl EffectLedger {
                         effect: Effect { id: EffectId(self.next_id), tick, value: emitted.payload },
                         key: emitted.key,
                         is_held: emitted.held,
+                        is_tentative,
                         is_shown: false,
                         is_in_doubt: false,
                     });
@@ -81,16 +86,24 @@ impl EffectLedger {
         self.first_in_doubt = 0;
     }
 
-    /// Tells the game what an update has changed.
-    pub(crate) fn publish(&mut self, confirmed: Tick, present: Tick) {
+    /// Tells the game what an update has changed. A held effect waits until its tick is `stable`.
+    pub(crate) fn publish(
+        &mut self,
+        confirmed: Tick,
+        stable: impl FnOnce() -> Tick,
+        present: Tick,
+    ) {
         if self.open.is_empty() {
             return;
         }
         self.cancel_doubtful(present);
-        let events = &mut self.events;
+        let (events, stable) = (&mut self.events, LazyCell::new(stable));
         self.open.retain_mut(|open| {
-            let is_confirmed = !open.is_in_doubt && open.effect.tick <= confirmed;
-            if !open.is_shown && !open.is_in_doubt && (is_confirmed || !open.is_held) {
+            let is_confirmed = !open.is_in_doubt
+                && open.effect.tick <= confirmed
+                && (!open.is_held || open.effect.tick <= *stable);
+            let is_due = is_confirmed || !(open.is_held || open.is_tentative);
+            if !open.is_shown && !open.is_in_doubt && is_due {
                 open.is_shown = true;
                 events.push_back(EffectEvent::Show(open.effect.clone()));
             }
@@ -108,8 +121,15 @@ impl EffectLedger {
 
     /// Cancels whatever is still open, because no more ticks follow from these.
     pub(crate) fn abandon(&mut self) {
-        let shown = self.open.drain(..).rev().filter(|open| open.is_shown);
-        self.events.extend(shown.map(|open| EffectEvent::Cancel(open.effect)));
+        self.abandon_after(Tick::new(0));
+    }
+
+    /// Likewise, but for the held effects through `last`.
+    pub(crate) fn abandon_after(&mut self, last: Tick) {
+        let is_kept = |open: &Open| !open.is_in_doubt && open.effect.tick <= last;
+        let shown = self.open.iter().rev().filter(|open| open.is_shown && !is_kept(open));
+        self.events.extend(shown.map(|open| EffectEvent::Cancel(open.effect.clone())));
+        self.open.retain(is_kept);
         self.first_in_doubt = 0;
     }
 

@@ -1,6 +1,7 @@
 //! Runs the game: confirmed ticks, predicted ticks on top of them, and rollback.
 //!
-//! A state is saved only when a predicted step is about to overwrite it, so lockstep saves nothing.
+//! A state is saved when a predicted step is about to overwrite it, and to hash it if the game has no
+//! `as_snapshot`.
 
 mod effects;
 mod hashes;
@@ -17,7 +18,7 @@ use crate::context::Context;
 use crate::game::world::{Moment, Saved, World};
 use crate::game::{Cause, Output};
 use crate::record::RawRecord;
-use crate::{Error, Event, Players, Tick};
+use crate::{CommandId, Error, Event, Outcome, Players, Tick};
 
 /// A repair that reaches further back catches up over several updates.
 const LONGEST_RESIMULATION: u64 = 1024;
@@ -26,6 +27,9 @@ const LONGEST_RESIMULATION: u64 = 1024;
 pub(crate) trait Predictor {
     /// Whether there is news of `tick` for a prediction that had to guess for `guessed`.
     fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool;
+
+    /// Whether a prediction holds something that will probably turn out to be on another tick.
+    fn is_tentative(&self, record: &RawRecord) -> bool;
 
     /// Turns `record` into the best prediction of the next tick.
     fn predict(&self, cx: &Context, world: &dyn World, settled: &RawRecord, record: &mut RawRecord);
@@ -56,6 +60,8 @@ pub(crate) struct Correction {
     pub(crate) chain: u64,
     /// The last tick that is known to have been right.
     pub(crate) agreed: Tick,
+    /// The host's, of the commands since then.
+    pub(crate) outcomes: Vec<(CommandId, Outcome)>,
 }
 
 #[derive(Default)]
@@ -145,9 +151,9 @@ impl Timeline {
             self.misses.on_new_tick();
             world.observe(Moment::AfterTick(self.present()));
         }
-        self.effects.publish(self.settled.announced, self.present());
+        self.effects.publish(self.settled.announced, || cx.stable_tick(), self.present());
         if self.settled.record.is_last() {
-            self.effects.abandon();
+            self.effects.abandon_after(self.settled.announced);
         }
         steps
     }
@@ -184,13 +190,13 @@ impl Timeline {
         world: &mut dyn World,
         predictor: &impl Predictor,
     ) -> Option<Cause> {
-        if let Some(Correction { kept, chain, agreed }) = self.correction.take() {
+        if let Some(Correction { kept, chain, agreed, outcomes }) = self.correction.take() {
             world.observe(Moment::BeforeCorrection);
             world.load(&kept.state);
             self.effects.roll_back_to(self.settled.announced);
             self.effects.rebuild();
             self.truncate(0);
-            self.settled.outcomes.forget_after(agreed);
+            self.settled.outcomes.correct(agreed, outcomes, &kept.record.roster);
             self.settled.restart(cx, kept.record, Some(kept.state), chain);
             return Some(Cause::Repair);
         }
@@ -293,7 +299,8 @@ impl Timeline {
             cx.fail(Error::Encoding(fault));
         }
         if tick > self.settled.announced {
-            self.effects.add(tick, &mut next.output.effects);
+            let is_tentative = !is_confirmed && predictor.is_tentative(&next.record);
+            self.effects.add(tick, &mut next.output.effects, is_tentative);
         }
         if is_confirmed {
             self.settled.advance(cx, world, None, &next.output);

@@ -1,10 +1,14 @@
 //! What became of each seat's recent commands. Everybody keeps these, as anybody may become the host.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::limits::COMMANDS_IN_FLIGHT;
+use crate::limits::{COMMANDS_IN_FLIGHT, tidy};
 use crate::record::Roster;
 use crate::{CommandId, Outcome, Tick};
+
+/// With the longest reasons, so many still fit into a message.
+const MOST_IN_REPAIR: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Outcomes(BTreeMap<CommandId, Outcome>);
@@ -21,9 +25,26 @@ impl Outcomes {
         self.0.get(&id).cloned().unwrap_or(Outcome::Unknown)
     }
 
-    /// Forgets those that were reached on a state that may have been wrong.
-    pub(super) fn forget_after(&mut self, tick: Tick) {
-        self.0.retain(|_, outcome| outcome.tick() <= Some(tick));
+    /// The newest of those after `after` and through `last`.
+    pub(crate) fn between(&self, after: Tick, last: Tick) -> Vec<(CommandId, Outcome)> {
+        let is_within =
+            |outcome: &Outcome| outcome.tick().is_some_and(|it| after < it && it <= last);
+        let mut found: Vec<_> = self.0.iter().filter(|(_, outcome)| is_within(outcome)).collect();
+        found.sort_by_key(|(_, outcome)| Reverse(outcome.tick()));
+        found.into_iter().take(MOST_IN_REPAIR).map(|(&id, outcome)| (id, outcome.clone())).collect()
+    }
+
+    /// Puts the host's in place of those after `agreed`, whose states may have been wrong.
+    pub(super) fn correct(
+        &mut self,
+        agreed: Tick,
+        hosts: Vec<(CommandId, Outcome)>,
+        roster: &Roster,
+    ) {
+        self.0.retain(|_, outcome| outcome.tick() <= Some(agreed));
+        self.0.extend(hosts.into_iter().map(|(id, outcome)| (id, outcome.tidied())));
+        let age = |id: &CommandId| roster.seat(id.seat)?.next_command.checked_sub(id.number);
+        self.0.retain(|id, _| age(id).is_some_and(|age| age as usize <= COMMANDS_IN_FLIGHT));
     }
 
     pub(super) fn forget_departed(&mut self, roster: &Roster) {
@@ -32,6 +53,14 @@ impl Outcomes {
 }
 
 impl Outcome {
+    /// The same outcome, with the other side's text made safe to show.
+    pub(crate) fn tidied(self) -> Self {
+        match self {
+            Self::Rejected { tick, reason } => Self::Rejected { tick, reason: tidy(&reason) },
+            outcome => outcome,
+        }
+    }
+
     pub(crate) fn tick(&self) -> Option<Tick> {
         match self {
             Self::Applied { tick } | Self::Rejected { tick, .. } => Some(*tick),

@@ -90,6 +90,7 @@ impl<T: Transport> Connections<T> {
                     engine.connected(self.now, peer.to_bytes().into(), is_dialled);
                 }
                 Event::Closed { peer, .. } => engine.disconnected(peer.to_bytes().into()),
+                Event::Replaced { peer, .. } => engine.replaced(peer.to_bytes().into()),
                 Event::Refused(refusal) if self.is_dialling => {
                     self.refusal =
                         Some((refusal, self.refusal.map_or(self.now, |(_, since)| since)));

@@ -23,7 +23,7 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.set_input_delay(delay)
     }
 
-    /// Has the state compared with the host's and mended, although the hashes may agree.
+    /// Has the state compared with the host's and repaired, although the hashes may agree.
     /// [`Event::Repaired`](crate::Event::Repaired) follows. On the host it does nothing.
     pub fn request_repair(&mut self) {
         self.engine.request_repair();
@@ -34,8 +34,8 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.start()
     }
 
-    /// Host only: stops the match after the next tick. Input, commands and joiners wait until it is
-    /// resumed, and somebody's leaving still takes one tick.
+    /// Host only: stops the match after the next tick. Commands and newcomers wait until it is
+    /// resumed, and presses are dropped. Somebody's leaving or coming back still takes one tick.
     pub fn pause(&mut self) -> Result<(), Error> {
         self.engine.set_paused(true)
     }
@@ -47,7 +47,7 @@ impl<G: Game, T: Transport> Session<G, T> {
 
     /// Host only: makes the next tick the last, for everybody. If commands that were sent from here
     /// have yet to run, the match goes on until they have, even from a pause. Keep updating until
-    /// [`Status::Ended`](crate::Status::Ended).
+    /// [`Status::Ended`](crate::Status::Ended). Calling it again until then is harmless.
     pub fn end(&mut self) -> Result<(), Error> {
         self.engine.end()
     }
@@ -58,14 +58,18 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.rematch()
     }
 
-    /// Host only: removes the machine that `player` sits at, and tells it `reason`.
+    /// Host only: removes the machine that `player` sits at, and tells it `reason`. Its identity
+    /// can't join again.
     pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
         self.engine.kick(player, reason)
     }
 
     /// Says goodbye, and makes sure that it is heard: keep updating until
-    /// [`Status::Closed`](crate::Status::Closed), two seconds at most. A mesh's host hands over
-    /// first, and a server's match ends. To call a match off while the others load, use
+    /// [`Status::Closed`](crate::Status::Closed), two seconds at most after the commands that were
+    /// sent from here have run. They get the time-out and two seconds for that, and no time in a
+    /// pause or over a dead link.
+    ///
+    /// A mesh's host hands over first, and a server's match ends. To call a match off while the others load, use
     /// [`close`](Self::close): they would look for a new host in vain.
     pub fn leave(&mut self) {
         self.engine.leave(None);

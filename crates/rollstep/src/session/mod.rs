@@ -96,7 +96,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     /// Sets what one of the [`local_players`](Self::local_players) is doing. Call it once per frame.
     ///
     /// Inputs that fall into one tick go through [`Game::merge_inputs`], and a tick that gets none
-    /// goes through [`Game::guess_input`].
+    /// goes through [`Game::guess_input`]. Outside [`Status::Playing`](crate::Status::Playing), an
+    /// input only counts as the last one to guess from, so a press in a menu stays there.
     pub fn set_input(&mut self, player: Player, input: G::Input) -> Result<(), Error> {
         self.engine.set_input(player, &input)
     }

@@ -11,7 +11,14 @@ use crate::{CommandId, Error, Event, LeaveReason, Mode, Player, Refusal, Setting
 
 fn repair_request(hashes: Vec<(Tick, u64)>) -> ToHost {
     let oldest = Tick::new(0);
-    ToHost::Repair(RepairRequest { serial: 7, oldest, hashes, whole: true, earliest: true })
+    ToHost::Repair(RepairRequest {
+        serial: 7,
+        oldest,
+        agreed: oldest,
+        hashes,
+        whole: true,
+        earliest: true,
+    })
 }
 
 #[test]

@@ -62,11 +62,35 @@ fn telling_two_others_different_input_is_detected_and_the_match_ends_in_one_stat
 }
 
 #[test]
+fn a_deceived_guest_confirms_ticks_itself_again_in_the_next_match() {
+    let mut table = Table::playing(Settings::mesh(3), 0);
+    table.machines[LIAR].slants[FRIEND].input_frame = Some(vec![LIAR as u8, 1, 99]);
+    table.run(3 * SECOND);
+    table.machines[LIAR].engine.leave(None);
+    table.run(SECOND);
+    table.end_in_agreement();
+    assert!(!table.cx(FRIEND).assembles_records());
+    table.machines[HOST].engine.rematch().unwrap();
+    table.run(SECOND);
+    assert!(table.cx(FRIEND).assembles_records());
+}
+
+#[test]
+fn a_guest_cannot_end_the_others_sessions_by_calling_them_replaced() {
+    let mut table = Table::playing(Settings::mesh(3), 0);
+    for victim in [HOST, FRIEND] {
+        table.machines[victim].engine.replaced(id(LIAR));
+    }
+    table.run(2 * SECOND);
+    table.end_in_agreement();
+}
+
+#[test]
 fn the_repair_of_a_conflict_may_fall_into_an_election() {
-    for input_frames in 0..12 {
+    for frames in 0..12 {
         let mut table = Table::playing(Settings::mesh(3), 2000);
         table.machines[LIAR].slants[FRIEND].input_frame = Some(vec![LIAR as u8, 1, 99]);
-        table.run(input_frames);
+        table.run(frames);
         // It never answers, which keeps the election open for a time-out.
         table.machines[LIAR].is_deaf = true;
         table.demand_election(1);
