@@ -1,6 +1,7 @@
 //! Whole matches in virtual time.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 use std::time::Duration;
@@ -246,7 +247,16 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
                 stay.hash(tick).zip(hash(tick)).is_some_and(|(own, plain)| own != plain)
             };
             let standing = stay.ticks().take_while(|&tick| Some(tick) != fork);
-            if let Some(tick) = standing.filter(differs).find(|&tick| !excused(machine, tick)) {
+            // A joiner may have been given a state from ticks that were voided later.
+            let is_inherited = |tick| {
+                let is_source = |other: &Stay<G>| {
+                    canon.fork(other).is_some_and(|fork| fork <= stay.start())
+                        && other.hash(tick) == stay.hash(tick)
+                };
+                !is_current && self.stays().any(|(_, other)| is_source(other))
+            };
+            let is_wrong = |&tick: &Tick| !excused(machine, tick) && !is_inherited(tick);
+            if let Some(tick) = standing.filter(differs).find(is_wrong) {
                 return Err(Divergence::State {
                     machine,
                     tick,
@@ -261,7 +271,11 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
         let rank = |(id, stay): &(MachineId, &Stay<G>)| {
             let machine = &self[*id];
             let is_last = machine.stays().last().is_some_and(|last| std::ptr::eq(last, *stay));
-            (is_last && machine.session.status() == Status::Ended, stay.end())
+            (
+                is_last && machine.session.status() == Status::Ended,
+                stay.end(),
+                Reverse(stay.start()),
+            )
         };
         let (_, last) = self.stays().max_by_key(rank).ok_or(Divergence::NoHistory)?;
         Canon::trace(last, &self.stays().map(|(_, stay)| stay).collect::<Vec<_>>())

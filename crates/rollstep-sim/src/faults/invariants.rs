@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollstep::{Event, Game, Mode, Status, Tick};
+use rollstep::{Disconnection, Event, Game, Mode, Players, Status, Tick};
 
 use crate::Machine;
 
@@ -19,6 +19,12 @@ pub(super) struct Watch {
     events_read: usize,
     status: Option<std::mem::Discriminant<Status>>,
     pub(super) first_played: Option<Duration>,
+    /// It has seen itself join since it was last reset or dropped.
+    pub(super) is_seated: bool,
+    /// The players whom it does not hear.
+    pub(super) unheard: Players,
+    /// When it last saw itself join a match that was under way.
+    pub(super) joined_at: Option<Duration>,
     /// The last tick and its hash, once it has been told that the match is over.
     pub(super) ending: Option<(Tick, u64)>,
 }
@@ -51,7 +57,18 @@ impl Watch {
         {
             match event {
                 Event::Command { .. } => continue,
-                Event::Reset { .. } => (was_reset, self.ending) = (true, None),
+                Event::Reset { .. } => {
+                    (was_reset, self.ending, self.is_seated) = (true, None, false)
+                }
+                Event::Reconnecting { reason: Disconnection::Dropped, .. } => {
+                    self.is_seated = false
+                }
+                Event::Joined { player, tick, .. } if session.local_players().contains(*player) => {
+                    (self.is_seated, self.joined_at) = (true, (tick.get() > 1).then_some(now));
+                }
+                Event::Interrupted { players, .. } => self.unheard |= *players,
+                Event::Recovered { players, .. } => self.unheard = self.unheard - *players,
+                Event::Left { player, .. } => self.unheard = self.unheard - (*player).into(),
                 Event::Ended { tick, hash, .. } => self.ending = Some((*tick, *hash)),
                 _ => {}
             }

@@ -1,5 +1,6 @@
 //! The seeded fault simulator.
 
+mod inflict;
 mod invariants;
 mod plan;
 mod storm;
@@ -84,8 +85,9 @@ pub struct FaultFailure {
 }
 
 /// Plays a match in which `seed` picks the topology, the modes, the players, the tick rate and a
-/// schedule of faults: loss, cuts, partitions, freezes, crashes, drifting clocks, joins, departures,
-/// switches and damaged state.
+/// schedule of faults: loss, cuts, partitions, freezes, crashes, restarts with a stored identity,
+/// drifting clocks, joins, departures, switches and damaged state. Machines also arrive in pauses
+/// and between two matches.
 ///
 /// It checks the engine's invariants after every update, then heals the network. If the server or a
 /// majority survived, play must resume and all must agree. Otherwise each session must end with a reason.
@@ -110,8 +112,8 @@ pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary
 fn run<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<u32, String> {
     storm.gather(subject)?;
     for round in 0..storm.plan.matches {
-        if round > 0 {
-            storm.rematch(subject)?;
+        if round > 0 && !storm.rematch(subject)? {
+            return Ok(round);
         }
         storm.rage(subject)?;
         recover(storm, subject)?;
@@ -137,9 +139,11 @@ fn recover<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<()
         storm.run_for(Duration::from_millis(100), subject)?;
         if !storm.is_everybody_playing() {
             calm_since = storm.sim.now();
-            storm.tell_hosts(|session| {
-                if session.status() == Status::Paused { session.resume() } else { Ok(()) }
-            });
+            if storm.is_everybody_paused() {
+                storm.tell_hosts(|session| {
+                    if session.status() == Status::Paused { session.resume() } else { Ok(()) }
+                });
+            }
         } else if storm.sim.now() >= calm_since + CALM {
             storm.tell_hosts(rollstep::Session::end);
         }

@@ -38,6 +38,10 @@ pub(super) enum Fault {
     },
     Freeze(Duration),
     Crash,
+    /// The machine crashes, and after this long joins again with its stored identity.
+    Restart(Duration),
+    /// A client of a server is started a second time, with the same identity.
+    SecondCopy,
     Leave,
     Kick,
     Drift(f64),
@@ -134,6 +138,47 @@ impl Plan {
         }
         faults.sort_by_key(|(time, _)| *time);
         (millis(length), faults)
+    }
+
+    /// Adds restarts, and arrivals in a pause, to about half of all schedules.
+    pub(super) fn add_arrivals(
+        &self,
+        rng: &mut Rng,
+        length: Duration,
+        faults: &mut Vec<(Duration, Fault)>,
+    ) {
+        let length = length.as_millis() as u64;
+        for _ in 0..pick(rng, &[0, 0, 0, 1, 1, 2]) {
+            // Half of them come close to another fault.
+            let near = pick(rng, faults).0.as_millis() as u64 + rng.range(0..400);
+            let mut time = if rng.chance(0.5) { near } else { rng.range(0..length) } % length;
+            if rng.chance(0.3) {
+                faults.push((millis(time), Fault::Pause));
+                time = (time + rng.range(0..1000)).min(length);
+            }
+            faults.push((millis(time), self.arrival(rng)));
+        }
+        faults.sort_by_key(|(time, _)| *time);
+    }
+
+    /// How long the results are shown before a rematch, and who arrives meanwhile.
+    pub(super) fn results(&self, rng: &mut Rng) -> (Duration, Vec<(Duration, Fault)>) {
+        let length = pick(rng, &[0, 300, 1000, 3000]);
+        let count = if length == 0 { 0 } else { rng.range(1..=2) };
+        let mut faults: Vec<_> =
+            (0..count).map(|_| (millis(rng.range(0..length)), self.arrival(rng))).collect();
+        faults.sort_by_key(|(time, _)| *time);
+        (millis(length), faults)
+    }
+
+    fn arrival(&self, rng: &mut Rng) -> Fault {
+        match rng.range(0..10) {
+            0..3 => Fault::Join(pick(rng, &[0, 1, 1, 1, 2])),
+            3 => Fault::SecondCopy,
+            _ => Fault::Restart(
+                self.timeout.mul_f64(pick(rng, &[0.0, 0.5, 1.0, 2.5]) * rng.unit_f64()),
+            ),
+        }
     }
 
     fn fault(&self, rng: &mut Rng) -> Fault {

@@ -1,13 +1,13 @@
-//! Inflicts a plan's faults on a simulation.
+//! Runs a simulation through a plan, and keeps track of what was done to whom.
 
 use std::fmt::Write;
 use std::time::Duration;
 
 use rollstep::determinism::Rng;
-use rollstep::{Error, Game, Session, Status};
+use rollstep::{Error, Game, Options, Session, Status};
 
 use super::invariants::Watch;
-use super::plan::{Fault, Plan, pick};
+use super::plan::{Fault, Plan};
 use super::{Subject, Turn};
 use crate::{MachineId, Simulation, Socket};
 
@@ -17,13 +17,27 @@ pub(super) struct Fate {
     pub(super) watch: Watch,
     /// The machine that it joined through.
     pub(super) door: Option<MachineId>,
+    /// How many players it asked for.
+    pub(super) players: usize,
+    /// The machine whose identity it has.
+    pub(super) predecessor: Option<MachineId>,
     pub(super) is_latecomer: bool,
     pub(super) was_removed: bool,
+    /// A second copy was started while it ran.
+    pub(super) was_copied: bool,
     pub(super) was_corrupted: bool,
     pub(super) has_moved: bool,
-    has_left: bool,
+    pub(super) has_left: bool,
+    /// When its session failed, nobody else was playing either.
+    pub(super) failed_in_standstill: bool,
     /// It was out before the rematch.
     pub(super) was_judged: bool,
+}
+
+impl Fate {
+    pub(super) fn is_leaving(&self) -> bool {
+        self.has_left || self.was_removed
+    }
 }
 
 pub(super) struct Storm<G: Game> {
@@ -34,12 +48,15 @@ pub(super) struct Storm<G: Game> {
     /// No machine with a damaged world has been the host.
     pub(super) is_pure: bool,
     pub(super) was_ended_early: bool,
-    rng: Rng,
+    pub(super) rng: Rng,
+    pub(super) arrivals_rng: Rng,
+    /// Machines that are down, each with the time at which it is started again.
+    pub(super) comebacks: Vec<(MachineId, Duration)>,
     /// Each with the time at which it ends.
-    cuts: Vec<(MachineId, MachineId, Duration)>,
-    weather_until: Option<Duration>,
+    pub(super) cuts: Vec<(MachineId, MachineId, Duration)>,
+    pub(super) weather_until: Option<Duration>,
     is_calm: bool,
-    log: Vec<(Duration, String)>,
+    pub(super) log: Vec<(Duration, String)>,
 }
 
 impl<G: Game> Storm<G> {
@@ -54,6 +71,8 @@ impl<G: Game> Storm<G> {
             is_pure: true,
             was_ended_early: false,
             rng: Rng::new(seed).stream(2),
+            arrivals_rng: Rng::new(seed).stream(4),
+            comebacks: Vec::new(),
             cuts: Vec::new(),
             weather_until: None,
             is_calm: false,
@@ -64,7 +83,8 @@ impl<G: Game> Storm<G> {
     /// Adds the first machines. Most storms wait until they play.
     pub(super) fn gather(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
         for players in self.plan.machines.clone() {
-            self.add(subject, players, self.sim.ids().next())?;
+            let options = self.plan.options(&mut self.rng, players);
+            self.add(subject, players, options, self.sim.ids().next())?;
         }
         if self.rng.chance(0.8) {
             while !self.is_everybody_playing() {
@@ -77,27 +97,49 @@ impl<G: Game> Storm<G> {
         Ok(())
     }
 
-    pub(super) fn rematch(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
-        let host = self.host().ok_or("there is no host for the rematch")?;
+    /// Shows the results for a while. Returns false if no host is left for the rematch.
+    pub(super) fn rematch(&mut self, subject: &mut impl Subject<Game = G>) -> Result<bool, String> {
+        let (length, faults) = self.plan.results(&mut self.arrivals_rng);
+        self.inflict_all(subject, length, faults)?;
+        // One who came back for the results may have been elected before it heard of the end.
+        let deadline = self.sim.now() + Duration::from_secs(10);
+        while self.host().is_some_and(|host| self.sim[host].session.status() != Status::Ended)
+            && self.sim.now() < deadline
+        {
+            self.run_for(Duration::from_millis(100), subject)?;
+        }
+        let Some(host) = self.host() else { return Ok(false) };
         self.sim.restart_history(true);
         self.sim.ids().for_each(|id| self.fates[id.0].was_judged = !self.sim[id].is_running());
         self.sim[host].world = subject.world();
         self.was_ended_early = false;
-        self.sim[host].session.rematch().map_err(|error| format!("no rematch: {error}"))
+        self.sim[host].session.rematch().map_err(|error| format!("no rematch: {error}"))?;
+        Ok(true)
     }
 
     /// Runs one schedule of faults, then heals the network.
     pub(super) fn rage(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
-        let (start, (length, faults)) = (self.sim.now(), self.plan.schedule(&mut self.rng));
+        let (length, mut faults) = self.plan.schedule(&mut self.rng);
+        self.plan.add_arrivals(&mut self.arrivals_rng, length, &mut faults);
         self.is_calm = false;
+        self.inflict_all(subject, length, faults)?;
+        self.is_calm = true;
+        self.log.push((self.sim.now(), "calm".to_owned()));
+        Ok(())
+    }
+
+    fn inflict_all(
+        &mut self,
+        subject: &mut impl Subject<Game = G>,
+        length: Duration,
+        faults: Vec<(Duration, Fault)>,
+    ) -> Result<(), String> {
+        let start = self.sim.now();
         for (time, fault) in faults {
             self.run_for((start + time).saturating_sub(self.sim.now()), subject)?;
             self.inflict(subject, fault, start + length)?;
         }
-        self.run_for((start + length).saturating_sub(self.sim.now()), subject)?;
-        self.is_calm = true;
-        self.log.push((self.sim.now(), "calm".to_owned()));
-        Ok(())
+        self.run_for((start + length).saturating_sub(self.sim.now()), subject)
     }
 
     pub(super) fn run_for(
@@ -107,7 +149,12 @@ impl<G: Game> Storm<G> {
     ) -> Result<(), String> {
         let end = self.sim.now() + length;
         loop {
-            let lifts = self.cuts.iter().map(|(.., until)| *until).chain(self.weather_until);
+            let lifts = self
+                .cuts
+                .iter()
+                .map(|(.., until)| *until)
+                .chain(self.weather_until)
+                .chain(self.comebacks.iter().map(|(_, time)| *time));
             let deadline = lifts.fold(end, Duration::min);
             while let Some(id) = self.sim.step(deadline) {
                 self.follow(id, subject).map_err(|problem| format!("{id}: {problem}"))?;
@@ -116,6 +163,11 @@ impl<G: Game> Storm<G> {
             self.apply_cuts();
             if self.weather_until.take_if(|until| *until <= deadline).is_some() {
                 self.sim.set_conditions(self.plan.conditions);
+            }
+            for (old, _) in
+                self.comebacks.extract_if(.., |(_, time)| *time <= deadline).collect::<Vec<_>>()
+            {
+                self.come_back(subject, old)?;
             }
             if deadline == end {
                 return Ok(());
@@ -129,6 +181,16 @@ impl<G: Game> Storm<G> {
             .ids()
             .filter(|&id| self.sim[id].is_running() && !self.fates[id.0].was_removed)
             .all(|id| self.fates[id.0].watch.is_playing(&self.sim[id], self.sim.now()))
+    }
+
+    /// Whether every running player shows the pause, whenever it arrived.
+    pub(super) fn is_everybody_paused(&self) -> bool {
+        let is_awaited = |&id: &MachineId| {
+            self.sim[id].is_running()
+                && self.fates[id.0].players > 0
+                && !self.fates[id.0].was_removed
+        };
+        self.sim.ids().filter(is_awaited).all(|id| self.sim[id].session.status() == Status::Paused)
     }
 
     /// A call may come at a bad moment, and is then refused.
@@ -167,6 +229,12 @@ impl<G: Game> Storm<G> {
         id: MachineId,
         subject: &mut impl Subject<Game = G>,
     ) -> Result<(), String> {
+        if self.sim[id].error.is_some() {
+            let plays = |other: MachineId| {
+                self.fates[other.0].watch.is_playing(&self.sim[other], self.sim.now())
+            };
+            self.fates[id.0].failed_in_standstill = !self.sim.ids().any(plays);
+        }
         let (now, fate) = (self.sim.now(), &mut self.fates[id.0]);
         let machine = &mut self.sim[id];
         self.is_pure &= !(fate.was_corrupted && machine.session.is_host());
@@ -180,128 +248,29 @@ impl<G: Game> Storm<G> {
         self.host().is_some_and(|host| self.fates[host.0].has_left)
     }
 
-    fn host(&self) -> Option<MachineId> {
+    pub(super) fn host(&self) -> Option<MachineId> {
         self.sim.ids().find(|&id| self.sim[id].is_running() && self.sim[id].session.is_host())
     }
 
-    fn add(
+    pub(super) fn add(
         &mut self,
         subject: &impl Subject<Game = G>,
         players: usize,
+        options: Options,
         door: Option<MachineId>,
-    ) -> Result<(), String> {
-        let options = self.plan.options(&mut self.rng, players);
+    ) -> Result<MachineId, String> {
         let id = match door {
             Some(door) => self.sim.join(subject.world(), door, options),
             None => self.sim.host(subject.world(), self.plan.settings.clone(), options),
         };
-        let is_latecomer = id.map_err(|error| error.to_string())?.0 >= self.plan.machines.len();
-        self.fates.push(Fate { door, is_latecomer, ..Fate::default() });
-        Ok(())
+        let id = id.map_err(|error| error.to_string())?;
+        let is_latecomer = id.0 >= self.plan.machines.len();
+        self.fates.push(Fate { door, players, is_latecomer, ..Fate::default() });
+        Ok(id)
     }
 
-    fn apply_cuts(&mut self) {
+    pub(super) fn apply_cuts(&mut self) {
         self.sim.heal();
         self.cuts.iter().for_each(|&(from, to, _)| self.sim.cut(from, to));
-    }
-
-    fn inflict(
-        &mut self,
-        subject: &mut impl Subject<Game = G>,
-        fault: Fault,
-        storm_end: Duration,
-    ) -> Result<(), String> {
-        let mut others: Vec<_> = self.sim.ids().filter(|&id| self.sim[id].is_running()).collect();
-        self.rng.shuffle(&mut others);
-        let is_for_host = matches!(
-            fault,
-            Fault::Join(_) | Fault::Pause | Fault::Resume | Fault::End | Fault::Kick
-        );
-        let host = self.host().filter(|_| is_for_host || self.rng.chance(0.15));
-        let Some(id) = host.or(others.first().copied()) else { return Ok(()) };
-        others.retain(|&other| other != id);
-        let now = self.sim.now();
-        let until = |length| (now + length).min(storm_end);
-        self.faults += 1;
-        self.log.push((
-            now,
-            format!(
-                "{fault:?} on {id}, others {:?}",
-                others.iter().map(|id| id.0).collect::<Vec<_>>()
-            ),
-        ));
-        let machine = &mut self.sim[id];
-        // As in `tell_hosts`, a session may refuse a call.
-        match fault {
-            Fault::Weather { loss, extra_delay, length } => {
-                self.sim.set_conditions(
-                    self.plan.conditions.loss(loss).burst(3.0).delay(self.plan.delay + extra_delay),
-                );
-                self.weather_until = Some(until(length));
-            }
-            Fault::Cut { both_ways, length } => {
-                for &other in others.iter().take(1) {
-                    self.cuts.push((id, other, until(length)));
-                    self.cuts.extend(both_ways.then(|| (other, id, until(length))));
-                }
-            }
-            Fault::Mute { is_deaf, length } => {
-                let cut = |&other| {
-                    if is_deaf { (other, id, until(length)) } else { (id, other, until(length)) }
-                };
-                self.cuts.extend(others.iter().map(cut));
-            }
-            Fault::Partition { companions, length } => {
-                let (side, rest) = others.split_at(companions.min(others.len()));
-                for &inside in side.iter().chain([&id]) {
-                    self.cuts.extend(rest.iter().flat_map(|&other| {
-                        [(inside, other, until(length)), (other, inside, until(length))]
-                    }));
-                }
-            }
-            Fault::Freeze(length) => machine.freeze(until(length) - now),
-            Fault::Crash => machine.crash(),
-            Fault::Leave => {
-                machine.session.leave();
-                self.fates[id.0].has_left = true;
-            }
-            Fault::Kick => {
-                let victim = others.first().and_then(|&other| {
-                    Some((other, self.sim[other].session.local_players().first()?))
-                });
-                if let Some((other, player)) = victim {
-                    self.fates[other.0].was_removed |=
-                        self.sim[id].session.kick(player, "a test").is_ok();
-                }
-            }
-            Fault::Drift(share) => machine.set_clock_drift(share),
-            Fault::FrameRate(hertz) => machine.set_frame_rate(hertz),
-            // Two that move at once have no way to find each other.
-            Fault::NewAddress if self.fates.iter().any(|fate| fate.has_moved) => {}
-            Fault::NewAddress => {
-                self.fates[id.0].has_moved = true;
-                self.sim.change_address(id);
-            }
-            Fault::Join(players) => {
-                self.add(subject, players, Some(id))?;
-                let newcomer = MachineId(self.fates.len() - 1);
-                self.sim[newcomer].set_frame_rate(pick(&mut self.rng, &[30, 60]));
-            }
-            Fault::Switch(mode) => _ = machine.session.set_mode(mode),
-            Fault::Delay(delay) => _ = machine.session.set_input_delay(delay),
-            Fault::Corrupt
-                if machine.session.status() == Status::Playing && !self.was_ended_early =>
-            {
-                subject.corrupt(&mut machine.world);
-                self.fates[id.0].was_corrupted = true;
-            }
-            Fault::Corrupt => {}
-            Fault::RequestRepair => machine.session.request_repair(),
-            Fault::Pause => _ = machine.session.pause(),
-            Fault::Resume => _ = machine.session.resume(),
-            Fault::End => self.was_ended_early |= machine.session.end().is_ok(),
-        }
-        self.apply_cuts();
-        Ok(())
     }
 }

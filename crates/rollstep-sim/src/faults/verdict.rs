@@ -1,10 +1,14 @@
 //! Whether a match ended as it should have.
 
-use rollstep::{Error, Game, Players, Refusal, Topology};
+use std::time::Duration;
+
+use rollstep::{Disconnection, Error, Event, Game, Players, Refusal, Topology};
 
 use super::Subject;
 use super::storm::{Fate, Storm};
-use crate::{Machine, MachineId};
+use crate::MachineId;
+
+const NEWS_SPREADS: Duration = Duration::from_secs(1);
 
 /// Returns whether the match was played to its end.
 pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Result<bool, String> {
@@ -31,10 +35,39 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
     {
         return Err(format!("{id} dropped out of a match that went on"));
     }
+    if let Some(id) = sim.ids().find(|&id| has_lost_slots(storm, id)) {
+        return Err(format!("{id} did not get its predecessor's slots"));
+    }
     let was_damaged = |id: MachineId, _| storm.fates[id.0].was_corrupted || !storm.is_pure;
     sim.check_but(subject.world(), was_damaged).map_err(|divergence| divergence.to_string())?;
     subject.after_match(sim, storm.is_pure)?;
     Ok(sim.running().any(|machine| machine.session.is_host()))
+}
+
+fn has_lost_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
+    let now = storm.sim[id].session.local_players();
+    kept_slots(storm, id).is_some_and(|kept| !now.is_empty() && now != kept)
+}
+
+/// The slots that a restarted machine has a right to.
+fn kept_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> Option<Players> {
+    let old = storm.fates[id.0].predecessor?;
+    let (fate, slots) = (&storm.fates[old.0], storm.sim[old].session.local_players());
+    let may_be_void = fate.is_latecomer && has_new_host(storm);
+    (!slots.is_empty() && !may_be_void && !fate.is_leaving() && !fate.was_judged).then_some(slots)
+}
+
+fn has_new_host<G: Game>(storm: &Storm<G>) -> bool {
+    storm.sim.ids().any(|id| {
+        storm.sim[id].events.iter().any(|event| matches!(event, Event::HostChanged { .. }))
+    })
+}
+
+/// Whether another machine has had its identity while it ran.
+fn has_second_copy<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
+    let has_twin = storm.fates[id.0].predecessor.is_some()
+        || storm.fates.iter().any(|fate| fate.predecessor == Some(id));
+    has_twin && storm.fates.iter().any(|fate| fate.was_copied)
 }
 
 /// Whether it crashed, left or was removed, as opposed to giving up.
@@ -63,15 +96,54 @@ fn must_survive<G: Game>(storm: &Storm<G>) -> bool {
     if sim[first].session.topology() == Topology::Server {
         return !is_lost(storm, first) && has_played(&first);
     }
+    if is_one_restart(storm) {
+        return true;
+    }
     // One that has moved may be in reach only through a relay, which may be the one that is lost.
     let is_in_reach = |&id: &MachineId| !is_lost(storm, id) && !storm.fates[id.0].has_moved;
-    let survivors = || sim.ids().filter(has_played).filter(is_in_reach);
-    let alive: Players = survivors().flat_map(|id| sim[id].session.local_players()).collect();
-    let has_majority = |machine: &Machine<G>| {
-        let players = machine.session.players();
-        2 * (players & alive).len() > players.len()
+    let survivors = || {
+        sim.ids()
+            .filter(has_played)
+            .filter(is_in_reach)
+            .filter(|id| storm.fates[id.0].watch.is_seated)
     };
-    survivors().next().is_some() && sim.ids().filter(has_played).all(|id| has_majority(&sim[id]))
+    // A seat that is confirmed counts before any machine has run its tick.
+    let was_joining =
+        |&id: &MachineId| !storm.fates[id.0].watch.is_seated && !sim[id].stays().is_empty();
+    let half_joined: usize =
+        sim.ids().filter(was_joining).map(|id| storm.fates[id.0].players).sum();
+    let has_majority = |id: MachineId| {
+        // A join counts only where it is known to all, which it is to those who have long played on.
+        let known_since = storm.fates[id.0].watch.confirmed_at;
+        let is_back = |other: &MachineId| {
+            let Fate { predecessor, watch, .. } = &storm.fates[other.0];
+            let margin = if is_lost(storm, id) { NEWS_SPREADS } else { Duration::ZERO };
+            let needs_proof = is_lost(storm, id) || predecessor.is_some();
+            !needs_proof || watch.joined_at.is_none_or(|time| time + margin <= known_since)
+        };
+        let alive = survivors().filter(is_back).flat_map(|id| sim[id].session.local_players());
+        let players = sim[id].session.players();
+        // A host may have voted out those whom it did not hear, just before it was lost.
+        let was_host = is_lost(storm, id) && sim[id].session.is_host();
+        let doubtful = if was_host { storm.fates[id.0].watch.unheard } else { Players::NONE };
+        2 * ((players & alive.collect()) - doubtful).len() > players.len() + half_joined
+    };
+    survivors().next().is_some() && sim.ids().filter(has_played).all(has_majority)
+}
+
+/// Whether all that a mesh has lost is one machine, which came back to another that was still in it.
+fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
+    let is_dropped =
+        |event: &Event| matches!(event, Event::Reconnecting { reason: Disconnection::Dropped, .. });
+    let is_member = |id: MachineId| {
+        storm.fates[id.0].watch.first_played.is_some()
+            && !storm.sim[id].stays().is_empty()
+            && !storm.sim[id].events.iter().any(is_dropped)
+    };
+    let mut lost = storm.sim.ids().filter(|&id| is_lost(storm, id));
+    let (Some(old), None) = (lost.next(), lost.next()) else { return false };
+    let is_back = |fate: &Fate| fate.predecessor == Some(old) && fate.door.is_some_and(is_member);
+    storm.fates.iter().any(is_back) && storm.fates.iter().all(|fate| !fate.has_moved)
 }
 
 fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
@@ -87,23 +159,32 @@ fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
         is_known
             && !has_moved
             && machine.is_running()
-            && !machine.session.local_players().is_empty()
+            && !(machine.session.local_players() & storm.sim[id].session.players()).is_empty()
     };
     let knows_nobody =
         storm.sim[id].session.topology() == Topology::Mesh && !storm.sim.ids().any(is_findable);
     let has_no_host = storm.sim.running().all(|machine| !machine.session.is_host());
-    let has_new_host =
-        !storm.sim[MachineId(0)].session.is_host() || !storm.sim[MachineId(0)].is_running();
     let was_crowded_out = storm.fates.iter().any(|fate| fate.is_latecomer);
-    fate.was_removed
+    let mut ancestors =
+        std::iter::successors(Some(fate), |it| Some(&storm.fates[it.predecessor?.0]));
+    ancestors.any(|it| it.was_removed)
         || fate.was_judged
         || storm.was_ended_early
         || match error {
             // An election may void a latecomer's joining, and with it the claim to a slot.
             Error::Refused(Refusal::Full) => {
-                (!has_played || fate.is_latecomer && has_new_host) && was_crowded_out
+                (!has_played && kept_slots(storm, id).is_none()
+                    || fate.is_latecomer && has_new_host(storm))
+                    && was_crowded_out
             }
             Error::Refused(Refusal::Over) => storm.plan.matches > 1,
+            Error::Replaced | Error::HostLost if has_second_copy(storm, id) => true,
+            // One who gives up may thereby give the rest a majority.
+            Error::NoMajority | Error::HostLost
+                if fate.failed_in_standstill && !must_survive(storm) =>
+            {
+                true
+            }
             Error::NoAnswer { .. } | Error::HostLost | Error::HostLeft(_) | Error::NoMajority => {
                 if has_played {
                     knows_nobody
