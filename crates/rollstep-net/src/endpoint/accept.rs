@@ -123,7 +123,7 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
             Some((Step::Finish, header.datagram(Step::Ready, &ready[..len])));
         let paths = Paths::new(from.cloned(), self.introduced_address(peer), self.secrets.random());
         let connection = Connection::new(peer, remote_id, cipher, paths, self.next_serial());
-        // A dialler has given up its old connection, so only another endpoint can still read this.
+        // The old connection may belong to another endpoint with the same identity.
         self.end(peer, Control::Replaced, out);
         self.establish(id, connection, false);
         self.answer(index, Step::Finish, out)

@@ -152,8 +152,11 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
                 self.events.push_back(Event::Closed { peer });
             }
             (Control::Replaced, _) => {
-                self.connections.remove(peer);
-                self.events.push_back(Event::Replaced { peer });
+                // Otherwise it was this endpoint's own new handshake.
+                if !self.is_finishing_with(peer) {
+                    self.connections.remove(peer);
+                    self.events.push_back(Event::Replaced { peer });
+                }
             }
         }
     }
