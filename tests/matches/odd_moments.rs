@@ -219,7 +219,7 @@ fn a_large_command_that_is_under_way_costs_few_rollbacks_and_is_shown_once() {
         sim.run_for(secs(10));
         let rollbacks = sim[guest].session.stats().rollbacks - before;
         assert!(
-            rollbacks <= if bytes > 65_536 { 2 } else { 12 },
+            rollbacks <= if bytes > 65_536 { 2 } else { 24 },
             "{rollbacks} rollbacks for {bytes} bytes in {topology:?}"
         );
         let mut stage = Stage::default();

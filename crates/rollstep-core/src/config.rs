@@ -85,6 +85,8 @@ pub struct Config {
     pub patience: Option<Duration>,
     /// The largest serialized state that is sent or accepted.
     pub max_state_bytes: usize,
+    /// The most bytes a second to send to all peers together.
+    pub max_bandwidth: Option<u32>,
     /// Decides who may join while this participant is the host.
     pub admission: Option<Arc<AdmissionHook>>,
 }
@@ -99,6 +101,7 @@ impl Default for Config {
             expected_settings: None,
             patience: None,
             max_state_bytes: 512 << 20,
+            max_bandwidth: None,
             admission: None,
         }
     }
@@ -110,6 +113,7 @@ impl Config {
         within("local players", self.players, 0..=settings.map_or(MAX_PLAYERS, |s| s.players))?;
         within("ticket's length", self.ticket.len(), 0..=MAX_TICKET_BYTES)?;
         within("max_state_bytes", self.max_state_bytes, 0..=1 << 30)?;
+        within("max_bandwidth", self.max_bandwidth.unwrap_or(u32::MAX), 2_000..=u32::MAX)?;
         self.input_delay.check(settings)
     }
 }

@@ -49,6 +49,15 @@ pub enum Event {
         /// Its players.
         players: Players,
     },
+    /// The path to a machine carries less than the match would send, or does so no longer. Until
+    /// then, fewer datagrams go there, and input takes longer.
+    #[non_exhaustive]
+    Congestion {
+        /// Its players; none for a dedicated server.
+        players: Players,
+        /// Whether it has begun or ended.
+        is_congested: bool,
+    },
     /// This participant is cut off from the match and is trying to get back in.
     #[non_exhaustive]
     Reconnecting {

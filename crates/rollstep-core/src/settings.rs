@@ -47,6 +47,7 @@ pub struct Settings {
     pub(crate) players: usize,
     pub(crate) start_with: usize,
     pub(crate) tick_rate: u32,
+    pub(crate) send_rate: Option<u32>,
     pub(crate) mode: Mode,
     pub(crate) auto_threshold: Duration,
     pub(crate) prediction_window: Duration,
@@ -73,6 +74,7 @@ impl Settings {
             players,
             start_with: players,
             tick_rate: 60,
+            send_rate: None,
             mode: Mode::Predict,
             auto_threshold: Duration::from_millis(60),
             prediction_window: Duration::from_millis(750),
@@ -104,6 +106,12 @@ impl Settings {
     /// Ticks a second, from 10 to 240. Default: 60.
     pub fn tick_rate(self, hertz: u32) -> Self {
         Self { tick_rate: hertz, ..self }
+    }
+
+    /// The most datagrams a second that a machine sends to each peer in play, from 10 to 240.
+    /// Several ticks then share one, which saves headers and adds latency. Default: one a tick.
+    pub fn send_rate(self, hertz: u32) -> Self {
+        Self { send_rate: Some(hertz), ..self }
     }
 
     /// Everybody's mode in a mesh; with a server, the mode of those who choose none.
@@ -191,6 +199,7 @@ impl Settings {
         within("players", self.players, 1..=most_players)?;
         within("start_with", self.start_with, 0..=self.players)?;
         within("tick_rate", self.tick_rate, TICK_RATES)?;
+        within("send_rate", self.send_rate.unwrap_or(self.tick_rate), TICK_RATES)?;
         within("auto_threshold", self.auto_threshold, millis(0)..=millis(2_000))?;
         within("prediction_window", self.prediction_window, millis(0)..=millis(2_000))?;
         within("fixed_delay", self.fixed_delay.unwrap_or(0), 0..=self.max_delay())?;
@@ -217,8 +226,8 @@ impl Settings {
             };
         }
         compare! {
-            topology, players, start_with, tick_rate, mode, auto_threshold, prediction_window,
-            fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget, timeout, grace,
+            topology, players, start_with, tick_rate, send_rate, mode, auto_threshold,
+            prediction_window, fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget, timeout, grace,
             spectators, spectator_delay, first_tick, last_tick
         }
         None
@@ -234,6 +243,12 @@ impl Settings {
 
     pub(crate) fn tick_length(&self) -> Duration {
         Duration::new(0, 1_000_000_000 / self.tick_rate)
+    }
+
+    /// The least time between two datagrams to a peer, on average. Zero if each tick may have its own.
+    pub(crate) fn send_interval(&self) -> Duration {
+        let rate = self.send_rate.filter(|&rate| rate < self.tick_rate);
+        rate.map_or(Duration::ZERO, |rate| Duration::new(0, 1_000_000_000 / rate))
     }
 
     /// Whole ticks in `duration`, rounded up.

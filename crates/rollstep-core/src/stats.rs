@@ -96,12 +96,17 @@ pub struct PeerStats {
     pub is_host: bool,
     /// Whether the host relays what passes between us.
     pub is_relayed: bool,
-    /// The smoothed round trip, including the wait for each side's next update.
+    /// The smoothed round trip of the network, without the wait for each side's next update.
     pub round_trip: Duration,
     /// The round trip's mean deviation.
     pub jitter: Duration,
     /// The share of its recent datagrams that did not arrive, from 0 to 1.
     pub loss: f32,
+    /// How long datagrams wait in a queue on the way there and back. It is zero unless that
+    /// stands out from the jitter.
+    pub queue_delay: Duration,
+    /// Whether it is sent less than usual, because the path carries no more.
+    pub is_congested: bool,
     /// Bytes sent to it in the last second, without encryption and IP headers.
     pub send_rate: u64,
     /// Bytes received from it in the last second, counted likewise.

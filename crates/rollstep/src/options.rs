@@ -91,6 +91,15 @@ impl Options {
         self
     }
 
+    /// The most bytes a second that this machine sends to all its peers together, with every header
+    /// down to IP's; at least 2,000. Transfers give way first, then repeats, and then several ticks
+    /// share a datagram. The input itself, in ten datagrams a second to each peer, is sent whatever
+    /// the cap. Default: as much as the link takes.
+    pub fn max_bandwidth(mut self, bytes_per_second: u32) -> Self {
+        self.config.max_bandwidth = Some(bytes_per_second);
+        self
+    }
+
     /// The match's secret. Only those who hold it get in.
     pub fn key(self, key: Key) -> Self {
         Self { key: Some(key), ..self }

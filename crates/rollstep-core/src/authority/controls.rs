@@ -6,7 +6,7 @@ use super::HostOps;
 use crate::commands::Outbox;
 use crate::context::Context;
 use crate::game::world::World;
-use crate::limits::{MAX_BACKLOG_TICKS, MAX_QUEUED_INPUTS};
+use crate::limits::{MAX_BACKLOG_TICKS, MAX_QUEUED_INPUTS, MAX_WAITING_INPUT_FRAMES};
 use crate::record::Tenure;
 use crate::wire::{Change, InputBytes};
 use crate::{Error, Player, Players, Tick};
@@ -117,9 +117,7 @@ impl Controls {
             cx.fail(Error::Protocol("it asks for the input of more ticks than a match keeps"));
             return false;
         }
-        if tick <= cx.head() + 1 {
-            self.history.clear();
-        }
+        self.tidy(cx);
         self.input_frame.clear();
         for Control { player, unsent, newest, last_sent } in &mut self.controls {
             let held = if is_paused { &*last_sent } else { &*newest };
@@ -155,10 +153,19 @@ impl Controls {
         cx.input_frames.drop_before(needed.map_or(oldest, |needed| needed.min(oldest)));
     }
 
-    /// Forgets the input of confirmed ticks.
+    /// Forgets the input that is in records.
     pub(crate) fn tidy(&mut self, cx: &Context) {
-        let ticks = cx.input_frames.end().since(cx.head() + 1) as usize;
+        let oldest = first_late(cx).unwrap_or(cx.head() + 1);
+        let ticks = cx.input_frames.end().since(oldest).min(MAX_WAITING_INPUT_FRAMES) as usize;
         let needed = ticks.saturating_mul(self.controls.len());
         self.history.drain(..self.history.len().saturating_sub(needed));
     }
+}
+
+/// The oldest of this client's input frames that have missed their ticks. The server will merge
+/// them into the first tick that it seals once it has them.
+pub(super) fn first_late(cx: &Context) -> Option<Tick> {
+    let server = cx.host_peer().filter(|_| !cx.settings.is_mesh())?;
+    let first = server.report.inputs_needed().max(cx.input_frames.first());
+    (first <= server.report.stated_head()?.min(cx.head())).then_some(first)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Controls;
+use super::controls::first_late;
 use super::input_frames::permitted;
 use crate::commands::Outbox;
 use crate::context::Context;
@@ -10,7 +11,7 @@ use crate::game::world::World;
 use crate::record::{RawRecord, Seat};
 use crate::timeline::Predictor;
 use crate::wire::Entry;
-use crate::{Players, Tick};
+use crate::{Player, Players, Tick};
 
 pub(crate) struct InputPredictor<'a> {
     pub(crate) controls: &'a Controls,
@@ -25,8 +26,12 @@ impl Predictor for InputPredictor<'_> {
         !self.outbox.is_empty() || cx.settings.is_mesh() && cx.roster().active().any(has_arrived)
     }
 
-    fn is_tentative(&self, record: &RawRecord) -> bool {
-        self.outbox.is_tentative(record)
+    fn is_tentative(&self, cx: &Context, record: &RawRecord) -> bool {
+        self.outbox.is_tentative(record) || record.tick == cx.head() + 1 && self.is_late(cx)
+    }
+
+    fn is_late(&self, cx: &Context) -> bool {
+        first_late(cx).is_some()
     }
 
     fn predict(
@@ -47,6 +52,9 @@ impl Predictor for InputPredictor<'_> {
                 for (player, input) in inputs.filter(|(player, _)| seat.players.contains(*player)) {
                     record.inputs[player.index()].bytes = *input;
                 }
+                if tick == cx.head() + 1 {
+                    self.merge_late(cx, world, record);
+                }
             } else if let Some(input_frame) = remote_input_frame(cx, seat, tick) {
                 permitted(input_frame, seat, false, |entry, _| {
                     if let Entry::Input(player, change) = entry {
@@ -55,12 +63,40 @@ impl Predictor for InputPredictor<'_> {
                 });
             } else {
                 record.guessed |= seat.players;
+                let frames = cx.input_frames_of(seat.peer).filter(|_| cx.assembles_records());
+                let known = frames.map_or(settled.tick, |it| settled.tick.max(it.end() - 1));
                 for player in seat.players {
-                    record.inputs[player.index()].bytes = world.guess(player, record.input(player));
+                    guess(world, record, player, tick.since(known).max(1));
                 }
             }
         }
         self.outbox.predict(settled, record);
+    }
+}
+
+impl InputPredictor<'_> {
+    /// Does to this machine's late input what the server will do.
+    fn merge_late(&self, cx: &Context, world: &dyn World, record: &mut RawRecord) {
+        let Some(first) = first_late(cx) else { return };
+        let mut is_first = true;
+        for inputs in first.through(record.tick).filter_map(|it| self.controls.inputs_at(cx, it)) {
+            for (player, input) in inputs {
+                let merged = &mut record.inputs[player.index()].bytes;
+                *merged = if is_first { *input } else { world.merge(player, merged, input) };
+            }
+            is_first = false;
+        }
+    }
+}
+
+fn guess(world: &dyn World, record: &mut RawRecord, player: Player, age: u64) {
+    let earlier = record.unfaded.iter().position(|(faded, _)| *faded == player);
+    let earlier = earlier.map(|index| record.unfaded.swap_remove(index).1).filter(|_| age > 1);
+    let mut guess = earlier.unwrap_or(*record.input(player));
+    let faded = world.guess_faded(player, &mut guess, age);
+    record.inputs[player.index()].bytes = faded;
+    if faded != guess {
+        record.unfaded.push((player, guess));
     }
 }
 

@@ -16,6 +16,9 @@ struct Lane {
     sent: InputBytes,
     /// All that has arrived for the open tick, late input included.
     merged: Option<InputBytes>,
+    /// The last input in a record, or the guess that has come of it over `age` ticks.
+    guess: InputBytes,
+    age: u64,
 }
 
 /// One seat's input frames on their way into records.
@@ -66,7 +69,8 @@ impl Sealer {
                 self.intakes.remove(known);
             }
             if known == self.intakes.len() {
-                let lane = |player| Lane { player, sent: roster.idle_input, merged: None };
+                let idle = roster.idle_input;
+                let lane = |player| Lane { player, sent: idle, merged: None, guess: idle, age: 0 };
                 self.intakes.push(Intake {
                     seat: *seat,
                     next_input: seat.first_input,
@@ -77,6 +81,19 @@ impl Sealer {
             known += 1;
         }
         self.intakes.truncate(known);
+    }
+}
+
+impl Lane {
+    /// Guesses as a predicting client does, so that its predictions come true.
+    fn next_input(&mut self, world: &dyn World) -> InputBytes {
+        let Some(merged) = self.merged.take() else {
+            self.age += 1;
+            let guess = world.guess_faded(self.player, &mut self.guess, self.age);
+            return world.validate(self.player, &guess);
+        };
+        (self.guess, self.age) = (world.validate(self.player, &merged), 0);
+        self.guess
     }
 }
 
@@ -105,7 +122,7 @@ impl Intake {
                     Entry::Op(Op::Command { .. }) => commands.push_back(bytes.to_vec()),
                     Entry::Op(_) => host_ops.extend(bytes),
                 });
-            for Lane { player, sent, merged } in lanes.iter_mut() {
+            for Lane { player, sent, merged, .. } in lanes.iter_mut() {
                 *merged = Some(merged.map_or(*sent, |older| world.merge(*player, &older, sent)));
             }
             late += u64::from(*next_input < tick);
@@ -122,8 +139,7 @@ impl Intake {
 
     fn write(&mut self, cx: &Context, world: &dyn World, tick: Tick, out: &mut Vec<u8>) {
         for lane in self.lanes.iter_mut().filter(|_| tick >= self.seat.first_input) {
-            let input = lane.merged.take().unwrap_or_else(|| world.guess(lane.player, &lane.sent));
-            let input = world.validate(lane.player, &input);
+            let input = lane.next_input(world);
             Change::write(lane.player, cx.log.head().input(lane.player), &input, out);
         }
         let count = self.commands.len().min(COMMANDS_PER_TICK);

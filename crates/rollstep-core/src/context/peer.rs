@@ -19,6 +19,15 @@ pub(crate) struct InputFrames {
     pub(crate) blocking: Duration,
 }
 
+impl InputFrames {
+    /// The first that the peer should not count on, when `head` is the last confirmed tick.
+    ///
+    /// Late ones count only once a record holds them, so that their sender knows which does.
+    pub(crate) fn ack(&self, head: Tick) -> Tick {
+        if self.feed.first() <= head { self.feed.first() } else { self.feed.end() }
+    }
+}
+
 /// Why a peer must be taken out of the match, even if it is still heard.
 #[derive(Clone, Copy)]
 enum Expulsion {
@@ -53,6 +62,8 @@ pub(crate) struct Peer {
     pub(crate) clock: PeerClock,
     /// The game has been told that it is quiet. Written by `roster/liveness.rs`.
     pub(crate) is_interrupted: bool,
+    /// Likewise, that the path to it is congested.
+    pub(crate) is_congested: bool,
     /// It waits to be told who the host is. Written by `roster/host_lookup.rs`.
     pub(crate) seeks_host: bool,
 

@@ -59,6 +59,7 @@ pub(crate) struct PeerClock {
     sample: Option<f64>,
     lead: Smoothed,
     head_lag: f64,
+    last_head_lag: f64,
 }
 
 impl PeerClock {
@@ -66,26 +67,31 @@ impl PeerClock {
         self.sample
     }
 
-    /// Its clock minus ours, as its datagrams arrive.
+    /// By how much its clock asks ours to move on, before any margin.
     pub(crate) fn lead(&self) -> &Smoothed {
         &self.lead
     }
 
-    /// Its clock minus its last confirmed tick.
+    /// Its clock minus its last confirmed tick, as it said last.
+    pub(crate) fn last_head_lag(&self) -> f64 {
+        self.last_head_lag
+    }
+
+    /// The same, as it usually is.
     pub(crate) fn head_lag(&self) -> f64 {
         self.head_lag
     }
 
     pub(crate) fn observe(&mut self, clock: f64, head: Tick) {
         self.sample = Some(self.sample.map_or(clock, |other| other.max(clock)));
-        self.head_lag +=
-            ((clock - head.get() as f64).min(self.head_lag + 4.0) - self.head_lag) / 16.0;
+        self.last_head_lag = clock - head.get() as f64;
+        self.head_lag += (self.last_head_lag.min(self.head_lag + 4.0) - self.head_lag) / 16.0;
     }
 
-    /// Holds the newest reading against our own clock.
-    pub(crate) fn compare(&mut self, now: Duration, own: f64) {
-        if let Some(sample) = self.sample.take() {
-            self.lead.add(now, sample - own, LEAD_TOLERANCE);
+    /// Holds the newest reading against the one that our own clock would like to see, if that is known.
+    pub(crate) fn compare(&mut self, now: Duration, expected: Option<f64>) {
+        if let Some((sample, expected)) = self.sample.take().zip(expected) {
+            self.lead.add(now, sample - expected, LEAD_TOLERANCE);
         }
     }
 
@@ -95,6 +101,6 @@ impl PeerClock {
     }
 
     pub(crate) fn forget(&mut self) {
-        (self.lead, self.sample) = Default::default();
+        (self.lead, self.sample, self.last_head_lag) = Default::default();
     }
 }

@@ -153,7 +153,7 @@ impl<G: Game> Engine<G> {
 
     /// How far the screen is from the previous tick to the current one.
     pub fn blend(&self) -> f32 {
-        self.core.pacer.blend(self.tick())
+        self.core.pacer.blend()
     }
 
     /// The time from the last update until the next tick is due.

@@ -82,13 +82,15 @@ impl Core {
         let cx = &mut self.cx;
         let before = if std::mem::replace(&mut self.has_updated, true) { cx.now } else { now };
         (cx.now, cx.elapsed) = (now.max(before), now.saturating_sub(before));
-        cx.peers.iter_mut().for_each(|peer| peer.link.update(cx.now, cx.elapsed));
+        self.pacer.time_frame(cx);
+        self.sender.update(cx, self.pacer.frame());
         self.controls.merge_samples(world);
         self.read_messages(world, net);
         self.follow_departure(true);
 
         let output = Bulletin::output(&self.cx);
-        if !self.cx.life.has_left() && self.cx.life.failure().is_none() {
+        let is_active = !self.cx.life.has_left() && self.cx.life.failure().is_none();
+        if is_active {
             let are_chores_due = self.chores_due
                 || self.cx.now >= self.next_chores
                 || self.seating.is_outdated(&self.cx);
@@ -98,9 +100,13 @@ impl Core {
             if self.cx.life.is_in_match() {
                 self.confirm(world, net, are_chores_due);
             }
+        }
+        // Input does not wait for a rollback.
+        self.send_statuses(net, Bulletin::output(&self.cx) != output);
+        if is_active {
             self.simulate(world);
         }
-        self.send(net, Bulletin::output(&self.cx) != output);
+        self.sender.flush(&mut self.cx, net);
 
         let is_gone = self.departure.as_ref().is_some_and(|it| it.is_complete(&self.cx));
         if is_gone || self.cx.life.failure().is_some() {
@@ -168,6 +174,7 @@ impl Core {
         }
         self.authority.tidy(&mut self.cx);
         self.controls.tidy(&self.cx);
+        self.pacer.hold_back(&self.cx, self.timeline.settled.tick());
     }
 
     fn simulate(&mut self, world: &mut dyn World) {
@@ -177,9 +184,7 @@ impl Core {
             self.move_commands();
         }
         let Self { cx, timeline, host, .. } = self;
-        if cx.life.is_in_match() {
-            self.pacer.hold_back(cx, timeline.settled.tick());
-        }
+        self.pacer.draw(cx, timeline.present());
         self.stalls.update(cx, has_stepped, is_due);
         let is_settled = self.election.is_settled();
         let is_wrong = self.ending.update(cx, world, timeline, host.as_mut(), is_settled);
@@ -226,7 +231,7 @@ impl Core {
         outbox.report(cx, settled.tick());
     }
 
-    fn send(&mut self, net: &mut dyn Network, has_news: bool) {
+    fn send_statuses(&mut self, net: &mut dyn Network, has_news: bool) {
         let bulletin = Bulletin {
             has_news,
             is_on_time: self.pacer.is_on_time(&self.cx),
@@ -237,7 +242,7 @@ impl Core {
         for index in 0..self.cx.peers.len() {
             let id = self.cx.peers[index].id;
             let follower = self.host.as_mut().and_then(|host| host.follower(id));
-            self.sender.send(&mut self.cx, net, &bulletin, index, follower);
+            self.sender.send_status(&mut self.cx, net, &bulletin, index, follower);
         }
     }
 

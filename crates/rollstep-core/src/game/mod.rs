@@ -55,9 +55,22 @@ pub trait Game: Save + Sized {
 
     /// The input to assume for a tick that has none of its own. Default: the last one again.
     /// Clear one-shot buttons here, so that they don't repeat.
+    ///
+    /// Each guess about another player is made from the one before it. A local player's ticks
+    /// between two frames are guesses too, so weaken guesses in [`fade_guess`](Self::fade_guess).
     fn guess_input(&self, player: Player, last: Self::Input) -> Self::Input {
         let _ = player;
         last
+    }
+
+    /// Weakens a guess about a player whose newest input here is `age` ticks old, from 1 up.
+    /// Default: leaves it as it is.
+    ///
+    /// `guess` comes from [`guess_input`](Self::guess_input), and was never faded before. Only
+    /// those who predict others call this, and a server that misses a client's input.
+    fn fade_guess(&self, player: Player, guess: Self::Input, age: u32) -> Self::Input {
+        let _ = (player, age);
+        guess
     }
 
     /// Joins two inputs that fall into one tick. Default: the newer one. Keep the older one's

@@ -30,6 +30,8 @@ pub(crate) trait World {
     fn identity(&self) -> String;
     fn idle_input(&self) -> Result<InputBytes, Error>;
     fn guess(&self, player: Player, last: &InputBytes) -> InputBytes;
+    /// Moves `guess` on by a tick, and returns it faded for its `age`.
+    fn guess_faded(&self, player: Player, guess: &mut InputBytes, age: u64) -> InputBytes;
     fn merge(&self, player: Player, older: &InputBytes, newer: &InputBytes) -> InputBytes;
     fn validate(&self, player: Player, input: &InputBytes) -> InputBytes;
     fn step(&mut self, record: &RawRecord, resimulated: bool, output: &mut Output);
@@ -113,6 +115,13 @@ impl<G: Game> World for Lent<'_, G> {
 
     fn guess(&self, player: Player, last: &InputBytes) -> InputBytes {
         InputBytes::encode(&self.game.guess_input(player, last.decode())).unwrap_or(*last)
+    }
+
+    fn guess_faded(&self, player: Player, guess: &mut InputBytes, age: u64) -> InputBytes {
+        let next = self.game.guess_input(player, guess.decode());
+        *guess = InputBytes::encode(&next).unwrap_or(*guess);
+        let faded = self.game.fade_guess(player, next, age.try_into().unwrap_or(u32::MAX));
+        InputBytes::encode(&faded).unwrap_or(*guess)
     }
 
     fn merge(&self, player: Player, older: &InputBytes, newer: &InputBytes) -> InputBytes {

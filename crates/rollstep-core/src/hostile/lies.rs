@@ -12,6 +12,7 @@ use crate::link::message::{
 };
 use crate::record::RawRecord;
 use crate::wire::append;
+use crate::wire::datagram::Feedback;
 use crate::{Outcome, Refusal, Settings};
 
 /// Tells one lie, and perhaps lets time pass.
@@ -52,6 +53,13 @@ fn slant(dice: &mut Dice<'_>) -> Slant {
         inputs_needed: dice.maybe(Dice::tick),
         clock: dice.maybe(|dice| dice.tick().get() as f64 * dice.pick([1.0, -1.0])),
         chain: dice.maybe(|dice| dice.byte().into()),
+        feedback: dice.maybe(|dice| Feedback {
+            frame_millis: dice.byte(),
+            loss: dice.byte(),
+            copies: dice.byte(),
+            has_gap: dice.flip(),
+        }),
+        echo_lag: dice.pick([0, 0, 0, 300, 2000, 4090]),
         withholds: dice.byte() % 8 == 7,
         input_frame: dice.maybe(Dice::entries),
     }
@@ -158,6 +166,7 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
             append(&application, &mut bytes);
             Message::Hello { version: PROTOCOL_VERSION, application: bytes.into() }
         }
+        1 if dice.flip() => Message::PartOfPiece(dice.bytes().to_vec().into()),
         1 => Message::Piece(dice.bytes().to_vec().into()),
         2 | 3 => Message::InputFrames { round: dice.round(), run: dice.run() },
         4 | 5 => Message::Records { round: dice.round(), run: dice.run() },

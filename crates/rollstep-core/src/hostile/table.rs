@@ -10,7 +10,7 @@ use serde_bytes::ByteBuf;
 use crate::context::Context;
 use crate::limits::MAX_DATAGRAM;
 use crate::link::message::Message;
-use crate::wire::datagram::Datagram;
+use crate::wire::datagram::{Datagram, Feedback, STAMP_RANGE};
 use crate::wire::{Reader, Run};
 use crate::{
     Commands, Config, Engine, Error, Event, Game, Network, PeerId, Settings, Status, Step, Tick,
@@ -70,6 +70,9 @@ pub(super) struct Slant {
     pub(super) inputs_needed: Option<Tick>,
     pub(super) clock: Option<f64>,
     pub(super) chain: Option<u16>,
+    pub(super) feedback: Option<Feedback>,
+    /// The milliseconds by which its round trip seems longer.
+    pub(super) echo_lag: u16,
     /// Its input frames and records are left out.
     pub(super) withholds: bool,
     /// Every one of its input frames is this one.
@@ -78,7 +81,7 @@ pub(super) struct Slant {
 
 impl Slant {
     fn apply(&self, datagram: Vec<u8>) -> Vec<u8> {
-        let Some(Datagram::Status { timing, progress: Some(mut progress), segment }) =
+        let Some(Datagram::Status { mut timing, progress: Some(mut progress), segment }) =
             Datagram::read(&datagram)
         else {
             return datagram;
@@ -91,6 +94,9 @@ impl Slant {
         if self.withholds {
             (progress.input_frames, progress.records) = (None, None);
         }
+        timing.feedback = self.feedback.or(timing.feedback);
+        let shift = STAMP_RANGE - self.echo_lag % STAMP_RANGE;
+        timing.echo = timing.echo.map(|echo| (echo + shift) % STAMP_RANGE);
         progress.head = self.head.unwrap_or(progress.head);
         progress.inputs_needed = self.inputs_needed.unwrap_or(progress.inputs_needed);
         progress.clock = self.clock.or(progress.clock);

@@ -19,8 +19,10 @@ pub(crate) enum Message {
     },
     Refused(Refusal),
 
-    /// The next part of the transfer that was announced last, compressed.
+    /// The next piece of the transfer that was announced last, compressed.
     Piece(ByteBuf),
+    /// Goes in front of the next piece, which is cut up to suit a narrow path.
+    PartOfPiece(ByteBuf),
     /// Input frames or records that were too many or too large for the datagrams.
     InputFrames {
         round: u8,

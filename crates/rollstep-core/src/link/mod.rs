@@ -1,7 +1,11 @@
-//! The link to one peer: timing, reliable messages and transfers.
+//! The link to one peer: timing, congestion, reliable messages and transfers.
 
+mod budget;
+mod congestion;
+mod loss;
 pub(crate) mod message;
 mod meter;
+mod queue;
 mod repeater;
 mod smoothed;
 pub(crate) mod stream;
@@ -9,14 +13,19 @@ mod transfer;
 
 use std::time::Duration;
 
+pub(crate) use self::budget::{Budget, Cost};
+pub(crate) use self::congestion::Congestion;
 use self::message::{Goodbye, Message};
 use self::meter::Meter;
-pub(crate) use self::repeater::{Lack, Repeater};
+pub(crate) use self::meter::Update;
+pub(crate) use self::queue::Reading;
+pub(crate) use self::repeater::{Lack, Repeater, Terms};
 pub(crate) use self::smoothed::Smoothed;
 use self::stream::{Stream, StreamError};
 use self::transfer::Uploads;
 pub(crate) use self::transfer::{Cargo, Download};
 use crate::limits::MAX_DATAGRAM;
+use crate::rate_limit::RateLimit;
 use crate::wire::datagram::{Datagram, Progress, SEGMENT_ONLY, Timing};
 
 /// A peer that leaves this much unread gets no more answers.
@@ -24,6 +33,8 @@ const CLOGGED: usize = 256 << 10;
 /// One that leaves this much unread is dropped.
 const MAX_UNSENT: usize = 8 << 20;
 const MIN_SEGMENT: usize = 64;
+/// What an answer may take beyond a round trip and the wait for the next datagram.
+const ANSWER_SLACK: f64 = 0.03;
 
 /// Something that arrived over the stream.
 pub(crate) enum Delivery {
@@ -36,11 +47,14 @@ pub(crate) enum Delivery {
 #[derive(Default)]
 pub(crate) struct Link {
     pub(crate) meter: Meter,
+    pub(crate) congestion: Congestion,
+    /// Holds status datagrams to the match's send rate.
+    pub(crate) pace: RateLimit,
     pub(crate) stream: Stream,
     pub(crate) uploads: Uploads,
     /// Pieces are ignored unless somebody has accepted their announcement by setting this.
     pub(crate) download: Option<Download>,
-    pub(crate) last_status: Option<Duration>,
+    last_status: Option<Duration>,
     /// A goodbye that came outside the stream. It takes effect after the messages before it.
     farewell: Option<Goodbye>,
     is_broken: bool,
@@ -87,16 +101,18 @@ impl Link {
         self.farewell.take()
     }
 
-    /// Takes in a datagram's timing and segment. Returns false if the segment is refused.
-    pub(crate) fn receive(
+    /// Takes in a status datagram's timing. Returns false if a later one has arrived already.
+    pub(crate) fn receive_timing(
         &mut self,
         now: Duration,
-        timing: Option<Timing>,
-        segment: &[u8],
+        timing: Timing,
+        is_in_play: bool,
     ) -> bool {
-        if let Some(timing) = timing {
-            self.meter.observe(now, timing);
-        }
+        self.meter.observe(now, timing, is_in_play)
+    }
+
+    /// Returns false if it is refused.
+    pub(crate) fn receive_segment(&mut self, now: Duration, segment: &[u8]) -> bool {
         if segment.is_empty() {
             return true;
         }
@@ -109,8 +125,14 @@ impl Link {
         result.is_ok()
     }
 
-    pub(crate) fn update(&mut self, now: Duration, elapsed: Duration) {
-        self.meter.update(now, elapsed);
+    pub(crate) fn update(&mut self, update: Update) {
+        self.meter.update(update);
+        let Meter { queue, feedback, .. } = &mut self.meter;
+        // A round trip does not say which way a queue is, but a transfer to here does.
+        let delay = if self.download.is_some() { 0.0 } else { queue.reading.delay };
+        if self.congestion.update(update, Reading { delay, ..queue.reading }, feedback.loss()) {
+            queue.accept_delay();
+        }
     }
 
     pub(crate) fn next_delivery(&mut self) -> Option<Delivery> {
@@ -118,8 +140,9 @@ impl Link {
             if self.is_clogged() {
                 return None;
             }
-            let piece = match rollstep_determinism::decode(&self.stream.pop()?) {
-                Ok(Message::Piece(piece)) => piece,
+            let (bytes, is_last) = match rollstep_determinism::decode(&self.stream.pop()?) {
+                Ok(Message::Piece(piece)) => (piece, true),
+                Ok(Message::PartOfPiece(part)) => (part, false),
                 Ok(message) => {
                     if message.announces_transfer() {
                         self.download = None;
@@ -128,7 +151,7 @@ impl Link {
                 }
                 Err(_) => return Some(Delivery::Malformed),
             };
-            match self.download.as_mut().map(|download| download.add(&piece)) {
+            match self.download.as_mut().map(|download| download.add(&bytes, is_last)) {
                 None | Some(Some(false)) => {}
                 Some(Some(true)) => return self.download.take().map(Delivery::Transfer),
                 Some(None) => return self.download.take().map(|_| Delivery::DamagedTransfer),
@@ -136,40 +159,75 @@ impl Link {
         }
     }
 
-    /// Sends a status datagram, with as much of the stream as fits behind it.
-    pub(crate) fn send_status(
+    /// Whether this long has passed since the last status datagram.
+    pub(crate) fn has_waited(&self, now: Duration, interval: Duration) -> bool {
+        self.last_status.is_none_or(|last| now - last >= interval)
+    }
+
+    /// For the next status datagram. `spare` and `surplus` are as far as others than this path allow.
+    pub(crate) fn terms(&self, now: Duration, spare: usize, surplus: usize) -> Terms {
+        let meter = &self.meter;
+        let round_trip = meter.round_trip.mean.max(meter.queue.reading.round_trip);
+        let wait = meter.received.interval + 2.0 * meter.round_trip.deviation + ANSWER_SLACK;
+        let answer_time = Duration::from_secs_f64(round_trip + wait);
+        Terms {
+            now,
+            copies: meter.feedback.copies,
+            has_gap: meter.feedback.has_gap && meter.silence < answer_time,
+            answer_time,
+            is_heard: meter.silence < answer_time,
+            spare,
+            surplus: surplus.min(self.congestion.surplus()).saturating_sub(self.stream.unsent()),
+            is_short_of_spare: false,
+            is_short_of_surplus: false,
+        }
+    }
+
+    /// Begins a status datagram. `has_gap` asks the peer to resend what it has not had acknowledged.
+    pub(crate) fn write_status(
         &mut self,
         now: Duration,
         progress: Option<&Progress<'_>>,
-        buffer: &mut Vec<u8>,
-        send: &mut impl FnMut(&[u8]),
+        has_gap: bool,
+        datagram: &mut Vec<u8>,
     ) {
         self.last_status = Some(now);
-        Datagram::write_status(self.meter.stamp(now), progress, buffer);
-        self.uploads.pump(now, &mut self.stream);
-        let room = MAX_DATAGRAM.saturating_sub(buffer.len());
-        if room >= MIN_SEGMENT && self.stream.wants_to_send(now) {
-            self.stream.write(now, buffer, room);
-        }
-        self.meter.sent.total += buffer.len() as u64;
-        send(buffer);
+        let timing = self.meter.stamp(now, progress.is_some_and(Progress::is_in_play), has_gap);
+        Datagram::write_status(timing, progress, datagram);
     }
 
-    /// Sends what the stream still has due.
-    pub(crate) fn flush(
+    /// Begins a datagram for the stream alone, if that has something due.
+    #[inline]
+    pub(crate) fn begin_segment(&self, now: Duration, datagram: &mut Vec<u8>) -> bool {
+        let is_due = self.stream.wants_to_send(now) && !self.is_closed;
+        if is_due {
+            datagram.clear();
+            datagram.push(SEGMENT_ONLY);
+        }
+        is_due
+    }
+
+    /// Adds as much of the stream as fits, and pays for the datagram, of which `status` bytes are a status.
+    pub(crate) fn finish_datagram(
         &mut self,
         now: Duration,
-        buffer: &mut Vec<u8>,
-        send: &mut impl FnMut(&[u8]),
-    ) {
-        self.uploads.pump(now, &mut self.stream);
-        while self.stream.wants_to_send(now) {
-            buffer.clear();
-            buffer.push(SEGMENT_ONLY);
-            self.stream.write(now, buffer, MAX_DATAGRAM - 1);
-            self.meter.sent.total += buffer.len() as u64;
-            send(buffer);
+        datagram: &mut Vec<u8>,
+        status: usize,
+    ) -> Cost {
+        let room = MAX_DATAGRAM.saturating_sub(datagram.len());
+        if room >= MIN_SEGMENT && self.stream.wants_to_send(now) {
+            self.stream.write(now, datagram, room);
         }
+        self.meter.sent.total += datagram.len() as u64;
+        let cost = Cost::of(datagram, status);
+        self.congestion.charge(cost);
+        cost
+    }
+
+    /// Feeds up to `surplus` bytes of transfers to the stream. Returns whether more would have gone.
+    pub(crate) fn pump(&mut self, now: Duration, surplus: usize) -> bool {
+        let room = surplus.saturating_sub(self.stream.unsent());
+        self.uploads.pump(now, &mut self.stream, room)
     }
 }
 

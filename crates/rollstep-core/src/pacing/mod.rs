@@ -1,18 +1,22 @@
 //! When input is read and when ticks run.
 
 mod clock;
+mod frames;
+mod load;
 mod needs;
 mod policy;
+mod spikes;
 mod stalls;
 
 use std::time::Duration;
 
 use self::clock::Clock;
+use self::frames::Frames;
 use self::needs::Needs;
 use self::policy::Policy;
 pub(crate) use self::stalls::Stalls;
 use crate::authority::HostOps;
-use crate::context::Context;
+use crate::context::{Context, Peer};
 use crate::timeline::Reach;
 use crate::{Event, Mode, Tick};
 
@@ -26,21 +30,24 @@ const SLOWEST_VIEW: f64 = 13.0;
 const CLOCK_SLACK: f64 = 2.99;
 /// New ticks that an update may run beyond those that its own length accounts for.
 const CATCH_UP: u64 = 8;
+/// The most ticks of a frame that a client predicts. It makes the rest of the frame's input ahead of the view.
+const PREDICTED_FRAME: f64 = 1.1;
 
 pub(crate) struct Pacer {
     clock: Clock,
     policy: Policy,
-    /// The usual time between updates, in ticks.
-    frame: f64,
+    frames: Frames,
+    /// The tick on screen, and how far the picture has come towards it.
+    drawn: (Tick, f64),
     /// The mode that was last switched to in full, and the one being switched to.
     mode: Mode,
     target_mode: Mode,
-    /// How far the view is behind the clock, in ticks.
+    /// The input delay, in ticks.
     delay: f64,
     target_delay: u32,
     easing: f64,
-    /// The clock stands at its limit, waiting for somebody.
-    is_held: bool,
+    /// For how many ticks the clock has stood at its limit, waiting for somebody.
+    held: Option<f64>,
     /// Whether this machine had a seat when the choices were last made.
     was_seated: Option<bool>,
 }
@@ -51,13 +58,14 @@ impl Pacer {
         Self {
             clock: Clock::default(),
             policy: Policy::default(),
-            frame: 1.0,
+            frames: Frames::default(),
+            drawn: (Tick::new(0), 1.0),
             mode,
             target_mode: mode,
             delay: 0.0,
             target_delay: 0,
             easing: EASING,
-            is_held: false,
+            held: None,
             was_seated: None,
         }
     }
@@ -74,6 +82,17 @@ impl Pacer {
         self.clock.position
     }
 
+    /// The usual time between updates, in seconds.
+    pub(crate) fn frame(&self) -> f64 {
+        self.frames.mean
+    }
+
+    /// Takes in the time since the last update.
+    pub(crate) fn time_frame(&mut self, cx: &Context) {
+        self.frames.add(cx.elapsed.as_secs_f64());
+        self.policy.load.update(cx);
+    }
+
     /// Advances the clock and the easing. `reconsider` has the policy choose afresh.
     pub(crate) fn update(
         &mut self,
@@ -82,12 +101,12 @@ impl Pacer {
         reconsider: bool,
     ) {
         let elapsed = cx.elapsed.as_secs_f64() * f64::from(cx.settings.tick_rate);
-        self.frame += (elapsed.min(2.0 * self.frame + 1.0) - self.frame) / 16.0;
         if cx.roster().paused || host.as_ref().is_some_and(|host| !host.has_started()) {
             return self.clock.halt(cx);
         }
         let was_running = self.clock.position.is_some();
-        self.clock.update(cx, self.frame);
+        let drawn = self.drawn.0.get() as f64 + self.drawn.1 + self.view_lag(cx);
+        self.clock.update(cx, self.needs(cx).frame, drawn);
         if self.clock.position.is_none() {
             return;
         }
@@ -129,23 +148,34 @@ impl Pacer {
     /// host whose own simulation can't keep up.
     pub(crate) fn hold_back(&mut self, cx: &Context, settled: Tick) {
         let mut limit = self.input_limit(cx).max(cx.input_frames.end() - 1);
-        self.is_held = false;
-        if cx.log.head().is_last() {
-            return;
-        } else if cx.is_host() {
+        let held = self.held.take();
+        let Some(clock) = self.clock.position.filter(|_| !cx.log.head().is_last()) else { return };
+        if cx.is_host() {
             limit = limit.min(settled + 2 * cx.settings.max_lead());
-        } else if !cx.assembles_records() {
-            return;
         }
         let ceiling = limit.get() as f64 + CLOCK_SLACK;
-        self.is_held = self.clock.position.is_some_and(|clock| clock >= ceiling);
-        self.clock.position = self.clock.position.map(|clock| clock.min(ceiling));
+        if clock >= ceiling && (cx.is_host() || cx.assembles_records()) {
+            self.held = Some(held.unwrap_or(0.0) + clock - ceiling);
+            self.clock.position = Some(ceiling);
+        }
+        self.watch_records(cx);
+    }
+
+    /// Tells the policy how late the next record is. A mesh's host chooses for all, so it counts all.
+    fn watch_records(&mut self, cx: &Context) {
+        let Some(clock) = self.clock.position.filter(|_| cx.seat().is_some()) else { return };
+        let own = clock + self.held.unwrap_or(0.0) - cx.head().get() as f64;
+        let needs = self.needs(cx);
+        // By how much a member's records are later than they usually are.
+        let surprise = |peer: &Peer| peer.clock.last_head_lag() - peer.clock.head_lag();
+        let others = needs.partners().filter(|_| cx.is_host()).map(surprise).fold(0.0, f64::max);
+        self.policy.observe(&needs, own - 1.0, others);
     }
 
     pub(crate) fn reach(&self, cx: &Context) -> Reach {
         let head = cx.head();
         // Without a clock, whatever is confirmed is overdue.
-        let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.delay));
+        let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.view_lag(cx)));
         let window = if cx.seat().is_some() { self.window(cx) } else { 0 };
         let horizon =
             if window > 0 { (head + window).min(cx.input_frames.end() - 1) } else { Tick::new(0) };
@@ -157,17 +187,39 @@ impl Pacer {
         }
     }
 
-    /// How far the screen is from the tick before `present` to `present`.
-    pub(crate) fn blend(&self, present: Tick) -> f32 {
-        let beyond = self.clock.position.map(|clock| clock - self.delay - present.get() as f64);
-        beyond.filter(|beyond| (0.0..1.0).contains(beyond)).unwrap_or(1.0) as f32
+    /// Moves the picture on, never back, for a world that is at `present`.
+    pub(crate) fn draw(&mut self, cx: &Context, present: Tick) {
+        let view = self.clock.position.map(|clock| clock - self.view_lag(cx));
+        let blend = view.map_or(1.0, |view| (view - present.get() as f64).clamp(0.0, 1.0));
+        let least = if present == self.drawn.0 { self.drawn.1 } else { 0.0 };
+        self.drawn = (present, blend.max(least));
+    }
+
+    /// How far the screen is from the tick before the present to the present.
+    pub(crate) fn blend(&self) -> f32 {
+        self.drawn.1 as f32
     }
 
     pub(crate) fn until_next_tick(&self, cx: &Context) -> Duration {
         // What a held clock waits for may arrive at any moment, but that is no reason to spin.
-        let left = |clock: f64| if self.is_held { 0.25 } else { clock.floor() + 1.0 - clock };
+        let left =
+            |clock: f64| if self.held.is_some() { 0.25 } else { clock.floor() + 1.0 - clock };
         let left = self.clock.position.map_or(1.0, left);
         cx.settings.tick_length().mul_f64(left) + Duration::from_micros(1)
+    }
+
+    fn needs<'a>(&self, cx: &'a Context) -> Needs<'a> {
+        Needs { cx, frame: self.frames.long() * f64::from(cx.settings.tick_rate) }
+    }
+
+    /// How far the view is behind the clock, in ticks.
+    ///
+    /// A client's clock leads by a whole frame, and a press goes into that frame's first tick. So the
+    /// view can stop short of the others at no cost, which keeps a slow frame from deepening rollbacks.
+    fn view_lag(&self, cx: &Context) -> f64 {
+        let is_client = !cx.settings.is_mesh() && !cx.is_host();
+        let frame = self.frames.longest() * f64::from(cx.settings.tick_rate);
+        self.delay.max(if is_client { frame - PREDICTED_FRAME } else { 0.0 })
     }
 
     fn window(&self, cx: &Context) -> u64 {
@@ -194,7 +246,7 @@ impl Pacer {
             // Taking a seat is not a switch.
             self.mode = self.target_mode;
         }
-        let delay = self.policy.delay(&Needs { cx, frame: self.frame }, self.target_mode);
+        let delay = self.policy.delay(&self.needs(cx), self.target_mode);
         if std::mem::replace(&mut self.target_delay, delay) != delay {
             let rate = f64::from(cx.settings.tick_rate);
             let change = f64::from(delay) - self.delay;
@@ -204,7 +256,7 @@ impl Pacer {
     }
 
     fn choose_mode(&mut self, cx: &Context, host: Option<&mut HostOps>) -> Mode {
-        let needs = Needs { cx, frame: self.frame };
+        let needs = self.needs(cx);
         if cx.seat().is_none() {
             return Mode::Lockstep;
         }

@@ -153,11 +153,17 @@ impl Reorder {
         }
     }
 
+    /// Whether a run waits for the item of `next`.
+    pub(crate) fn has_gap(&self, next: Tick) -> bool {
+        self.early.iter().any(|(first, _)| *first > next)
+    }
+
     pub(crate) fn clear(&mut self) {
         self.early.clear();
     }
 
     fn hold(&mut self, run: Run<'_>) {
+        self.early.retain(|(first, bytes)| *first != run.first || bytes.len() > run.bytes.len());
         let held: usize = self.early.iter().map(|(_, bytes)| bytes.len()).sum();
         if self.early.len() < Self::MAX_RUNS && held + run.bytes.len() <= Self::MAX_BYTES {
             self.early.push((run.first, run.bytes.to_vec()));

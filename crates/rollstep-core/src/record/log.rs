@@ -53,6 +53,11 @@ impl Log {
         self.reorder = reorder;
     }
 
+    /// Whether records wait behind one that is missing.
+    pub(crate) fn has_gap(&self) -> bool {
+        self.reorder.has_gap(self.feed.end())
+    }
+
     /// Drops records that wait behind a gap, because an election may have voided them.
     pub(crate) fn forget_early_runs(&mut self) {
         self.reorder.clear();

@@ -58,6 +58,9 @@ pub(crate) struct RawRecord {
     pub(crate) commands: Vec<RawCommand>,
     #[serde(skip)]
     pub(crate) guessed: Players,
+    /// In a prediction, the guesses that were faded, as they were before. The next ones build on those.
+    #[serde(skip)]
+    pub(crate) unfaded: Vec<(Player, InputBytes)>,
 }
 
 impl RawRecord {
@@ -191,6 +194,7 @@ impl Clone for RawRecord {
             inputs: self.inputs.clone(),
             departures: self.departures.clone(),
             commands: self.commands.clone(),
+            unfaded: self.unfaded.clone(),
             ..*self
         }
     }
@@ -201,6 +205,7 @@ impl Clone for RawRecord {
             self.roster = other.roster.clone();
         }
         self.inputs.clone_from(&other.inputs);
+        self.unfaded.clone_from(&other.unfaded);
         self.departures.clear();
         self.commands.clear();
         if !(other.departures.is_empty() && other.commands.is_empty()) {

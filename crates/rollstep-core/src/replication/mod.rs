@@ -2,6 +2,7 @@
 
 mod receiver;
 mod sender;
+mod uplink;
 
 pub(crate) use self::receiver::{accept_records, receive};
 pub(crate) use self::sender::{Bulletin, Sender};

@@ -20,16 +20,19 @@ pub(crate) fn receive(
     let (link, now) = (&mut cx.peers.get_mut(from)?.link, now.max(cx.now));
     link.meter.received.total += bytes.len() as u64;
     cx.stats.bytes_received += bytes.len() as u64;
+    let mut is_newest = false;
     let (is_accepted, progress) = match Datagram::read(bytes) {
         Some(Datagram::Status { timing, progress, segment }) => {
-            (link.receive(now, Some(timing), segment), progress)
+            let is_in_play = progress.as_ref().is_some_and(Progress::is_in_play);
+            is_newest = link.receive_timing(now, timing, is_in_play);
+            (link.receive_segment(now, segment), progress)
         }
-        Some(Datagram::Segment(segment)) => (link.receive(now, None, segment), None),
+        Some(Datagram::Segment(segment)) => (link.receive_segment(now, segment), None),
         Some(Datagram::Farewell(bytes)) => (link.receive_farewell(bytes), None),
         None => (false, None),
     };
     cx.stats.refused += u64::from(!is_accepted);
-    take_progress(cx, from, follower, &progress?)
+    take_progress(cx, from, follower, &progress?, is_newest)
 }
 
 fn take_progress(
@@ -37,13 +40,16 @@ fn take_progress(
     from: PeerId,
     follower: Option<&Follower>,
     progress: &Progress<'_>,
+    is_newest: bool,
 ) -> Option<(Tick, u16)> {
     let is_current = cx.life.is_in_match() && progress.odd_round == (cx.life.round() % 2 == 1);
     // Until a peer has the state that it was sent, it speaks of an earlier one.
     let is_stale = cx.is_host() && follower.is_none_or(|follower| progress.head < follower.floor);
     let is_from_host = cx.host() == Some(from);
     let peer = cx.peers.get_mut(from).filter(|_| is_current && !is_stale)?;
-    peer.report = Report::of(progress);
+    if is_newest {
+        peer.report = Report::of(progress);
+    }
     // A restarted host may be back as somebody else's guest, and only a host sends hashes.
     if !is_from_host || progress.hash.is_some() {
         peer.end_suspicion();

@@ -1,23 +1,25 @@
-//! Fills each peer's status datagram, as far as its allowance goes.
+//! Fills each peer's status datagram, as far as its allowance goes and its path takes.
 
 use std::time::Duration;
 
+use super::uplink::Uplink;
 use super::{Allowance, Follower, allowance};
 use crate::Tick;
 use crate::context::{Context, Network, Peer};
 use crate::limits::MAX_DATAGRAM;
-use crate::link::Lack;
 use crate::link::message::Message;
+use crate::link::{Lack, Terms, Update};
 use crate::timeline::Settled;
 use crate::wire::datagram::Progress;
 
 /// What the datagram's other fields can take at most.
 const HEADER: usize = 64;
-/// Items beyond this much are repeated less often: the newest few, and the rest on demand.
-const INPUT_BUDGET: usize = 480;
-/// How often a peer is pinged when there is nothing else to tell it, and when it is silent.
+/// The most of a datagram that input frames take. More go over the stream.
+const INPUT_ROOM: usize = 480;
+/// How often a peer is pinged when there is nothing else to tell it.
 const IDLE_INTERVAL: Duration = Duration::from_millis(40);
-const SILENT_INTERVAL: Duration = Duration::from_millis(100);
+/// Neither silence nor congestion makes datagrams rarer than this.
+const LONGEST_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What an update has to tell the peers.
 pub(crate) struct Bulletin<'a> {
@@ -39,14 +41,23 @@ impl Bulletin<'_> {
 
 #[derive(Default)]
 pub(crate) struct Sender {
+    uplink: Uplink,
     datagram: Vec<u8>,
     input_frames: Vec<u8>,
     records: Vec<u8>,
 }
 
 impl Sender {
-    /// Sends what is due to the peer at `index`.
-    pub(crate) fn send(
+    /// Takes in what has arrived since the last update. `frame` is the usual seconds between two.
+    pub(crate) fn update(&mut self, cx: &mut Context, frame: f64) {
+        let update = Update { now: cx.now, elapsed: cx.elapsed, frame };
+        cx.peers.iter_mut().for_each(|peer| peer.link.update(update));
+        self.uplink.update(cx, update);
+        self.datagram.reserve(MAX_DATAGRAM.saturating_sub(self.datagram.len()));
+    }
+
+    /// Sends the peer at `index` its status datagram, if one is due.
+    pub(crate) fn send_status(
         &mut self,
         cx: &mut Context,
         net: &mut dyn Network,
@@ -54,41 +65,92 @@ impl Sender {
         index: usize,
         follower: Option<&mut Follower>,
     ) {
-        let peer = &cx.peers[index];
-        if peer.link.is_closed() {
+        let (now, peer) = (cx.now, &cx.peers[index]);
+        let allowance = allowance(cx, peer, follower.as_deref());
+        if peer.link.is_closed() || !is_due(cx, peer, bulletin, allowance.is_some()) {
             return;
         }
-        self.datagram.reserve(MAX_DATAGRAM.saturating_sub(self.datagram.len()));
-        let allowance = allowance(cx, peer, follower.as_deref());
-        let is_due = is_due(cx, peer, bulletin, allowance.is_some());
-        let progress = allowance.filter(|_| is_due).map(|allowance| {
-            let buffers = (&mut self.input_frames, &mut self.records);
-            progress(cx, index, follower, &allowance, bulletin, buffers)
-        });
-        let Peer { id, link, .. } = &mut cx.peers[index];
-        let mut send = |datagram: &[u8]| {
-            cx.stats.bytes_sent += datagram.len() as u64;
-            net.send(*id, datagram);
-        };
-        if is_due {
-            link.send_status(cx.now, progress.as_ref(), &mut self.datagram, &mut send);
+        let link = &mut cx.peers[index].link;
+        let (own_spare, shared_spare) = (link.congestion.spare(), self.uplink.spare());
+        if own_spare.is_none() {
+            link.congestion.on_play_held(now);
         }
-        link.flush(cx.now, &mut self.datagram, &mut send);
+        let is_overdue = link.has_waited(now, LONGEST_INTERVAL);
+        let Some(spare) = own_spare.min(shared_spare).or(is_overdue.then_some(0)) else { return };
+
+        let mut terms = link.terms(now, spare, self.uplink.surplus());
+        let progress = allowance.map(|allowance| {
+            let buffers = (&mut self.input_frames, &mut self.records);
+            progress(cx, index, follower, &allowance, bulletin, &mut terms, buffers)
+        });
+        let has_gap = has_gap(cx, &cx.peers[index]);
+        let link = &mut cx.peers[index].link;
+        if terms.is_short_of_spare && own_spare < shared_spare {
+            link.congestion.on_play_held(now);
+        }
+        link.pace.charge(now, cx.settings.send_interval());
+        link.write_status(now, progress.as_ref(), has_gap, &mut self.datagram);
+        let status = self.datagram.len();
+        self.pump(cx, index, terms.is_short_of_surplus);
+        self.send(cx, net, index, status);
+    }
+
+    /// Sends what the streams still have due.
+    pub(crate) fn flush(&mut self, cx: &mut Context, net: &mut dyn Network) {
+        for index in 0..cx.peers.len() {
+            self.pump(cx, index, false);
+            while cx.peers[index].link.begin_segment(cx.now, &mut self.datagram) {
+                self.send(cx, net, index, 0);
+            }
+        }
+    }
+
+    /// Feeds a peer's transfers to its stream, and tells whichever limit holds them back.
+    fn pump(&mut self, cx: &mut Context, index: usize, is_held: bool) {
+        let link = &mut cx.peers[index].link;
+        if !is_held && link.uploads.is_idle() {
+            return;
+        }
+        let (own, shared) = (link.congestion.surplus(), self.uplink.surplus());
+        if link.pump(cx.now, own.min(shared)) || is_held {
+            if own <= 2 * shared {
+                link.congestion.on_bulk_held(cx.now);
+            }
+            if shared <= 2 * own {
+                self.uplink.on_bulk_held(cx);
+            }
+        }
+    }
+
+    /// Sends the datagram, of which `status` bytes are a status, with as much of the stream as fits.
+    fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, status: usize) {
+        let Peer { id, link, .. } = &mut cx.peers[index];
+        self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status));
+        cx.stats.bytes_sent += self.datagram.len() as u64;
+        net.send(*id, &self.datagram);
     }
 }
 
 fn is_due(cx: &Context, peer: &Peer, bulletin: &Bulletin<'_>, is_in_play: bool) -> bool {
-    let has_waited = |interval| peer.link.last_status.is_none_or(|last| cx.now - last >= interval);
-    let is_heard = peer.silence() <= cx.doubt();
-    if is_heard && is_in_play {
-        let tick = || cx.settings.tick_length();
-        bulletin.has_news
-            || has_waited(if bulletin.is_on_time { tick() * 2 } else { tick() * 7 / 8 })
-    } else if is_heard || peer.link.meter.owes_echo() {
-        has_waited(IDLE_INTERVAL)
+    let has_waited = |interval| peer.link.has_waited(cx.now, interval);
+    let (silence, tick) = (peer.silence(), cx.settings.tick_length());
+    if silence <= cx.doubt() && is_in_play {
+        let is_wanted = bulletin.has_news
+            || has_waited(if bulletin.is_on_time { tick * 2 } else { tick * 7 / 8 });
+        // What is sent into a silence probably piles up somewhere.
+        let backoff = (silence.saturating_sub(LONGEST_INTERVAL) / 8).min(LONGEST_INTERVAL);
+        is_wanted && has_waited(backoff) && peer.link.pace.allows(cx.now, tick / 2)
+    } else if silence <= cx.doubt() || peer.link.meter.owes_echo() {
+        has_waited(IDLE_INTERVAL.max(cx.settings.send_interval()))
     } else {
-        has_waited(SILENT_INTERVAL)
+        has_waited(LONGEST_INTERVAL)
     }
+}
+
+/// Whether something from `peer` waits behind something that did not arrive.
+fn has_gap(cx: &Context, peer: &Peer) -> bool {
+    peer.input_frames.as_ref().is_some_and(|it| it.reorder.has_gap(it.feed.end()))
+        || cx.host() == Some(peer.id) && cx.log.has_gap()
 }
 
 fn progress<'a>(
@@ -97,24 +159,25 @@ fn progress<'a>(
     follower: Option<&mut Follower>,
     allowance: &Allowance,
     bulletin: &Bulletin<'_>,
+    terms: &mut Terms,
     (input_buffer, record_buffer): (&'a mut Vec<u8>, &'a mut Vec<u8>),
 ) -> Progress<'a> {
-    let (now, round, through) = (cx.now, cx.life.round(), allowance.through);
+    let (round, through) = (cx.life.round(), allowance.through);
     let peer = &mut cx.peers[index];
-    let (round_trip, settings) = (peer.link.meter.round_trip.mean, &cx.settings);
-    let lack = |feed, from, end, budget| Lack { feed, from, end, budget, round_trip, settings };
     let stream = &mut peer.link.stream;
 
-    let input_frames = Some(&cx.input_frames).filter(|_| allowance.input_frames).and_then(|own| {
-        let lack = lack(own, peer.report.inputs_needed(), own.end(), INPUT_BUDGET);
+    let input_frames = Some(&cx.input_frames).filter(|_| allowance.input_frames).and_then(|feed| {
+        let lack =
+            Lack { feed, from: peer.report.inputs_needed(), end: feed.end(), room: INPUT_ROOM };
         let wrap = |run| Message::InputFrames { round, run };
-        peer.inputs_out.next_run(now, &lack, stream, wrap, input_buffer)
+        peer.inputs_out.next_run(&lack, terms, stream, wrap, input_buffer)
     });
     let records = follower.filter(|_| allowance.records).and_then(|follower| {
-        let budget = MAX_DATAGRAM - HEADER - input_frames.map_or(0, |run| run.bytes.len());
-        let lack = lack(cx.log.feed(), peer.report.head() + 1, through + 1, budget);
+        let room = MAX_DATAGRAM - HEADER - input_frames.map_or(0, |run| run.bytes.len());
+        let lack =
+            Lack { feed: cx.log.feed(), from: peer.report.head() + 1, end: through + 1, room };
         let wrap = |run| Message::Records { round, run };
-        follower.records_out.next_run(now, &lack, stream, wrap, record_buffer)
+        follower.records_out.next_run(&lack, terms, stream, wrap, record_buffer)
     });
     let settled = bulletin.settled.filter(|_| allowance.hashes);
     let hashed = settled.and_then(|settled| settled.hashes.latest_through(through));
@@ -122,7 +185,7 @@ fn progress<'a>(
         odd_round: round % 2 == 1,
         head: through,
         clock: bulletin.clock.map(|clock| clock - allowance.delay as f64),
-        inputs_needed: peer.input_frames.as_ref().map_or(through + 1, |it| it.feed.end()),
+        inputs_needed: peer.input_frames.as_ref().map_or(through + 1, |it| it.ack(through)),
         hash: hashed.map(|hashed| (hashed.tick, hashed.chain as u16)),
         input_frames,
         records,

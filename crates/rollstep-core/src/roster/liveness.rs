@@ -37,7 +37,7 @@ pub(crate) fn on_replaced(cx: &mut Context, by: PeerId) {
     }
 }
 
-/// Warns of quiet peers, and closes the connections that are no longer needed.
+/// Warns of quiet peers and congested paths, and closes the connections that are no longer needed.
 pub(crate) fn watch_peers(
     cx: &mut Context,
     net: &mut dyn Network,
@@ -58,6 +58,10 @@ pub(crate) fn watch_peers(
             });
         }
         peer.is_interrupted = matters && is_quiet;
+        let is_congested = matters && peer.link.congestion.is_congested(now);
+        if std::mem::replace(&mut peer.is_congested, is_congested) != is_congested {
+            cx.events.push(Event::Congestion { players: roster.players_of(peer.id), is_congested });
+        }
     }
     cx.peers.retain(|peer| {
         // What a member said last still counts in the election that removes it.

@@ -25,13 +25,13 @@ struct Open {
 }
 
 impl Open {
-    fn is_same(&self, tick: Tick, emitted: &Emitted) -> bool {
+    fn is_same(&self, tick: Tick, emitted: &Emitted, slip: u64) -> bool {
         let Effect { tick: old_tick, value, .. } = &self.effect;
         self.key == emitted.key
             && self.is_held == emitted.held
             && match self.key {
-                Some(_) => old_tick.get().abs_diff(tick.get()) <= KEY_TOLERANCE,
-                None => *old_tick == tick && *value == emitted.payload,
+                Some(_) => old_tick.get().abs_diff(tick.get()) <= KEY_TOLERANCE + slip,
+                None => (*old_tick..=*old_tick + slip).contains(&tick) && *value == emitted.payload,
             }
     }
 
@@ -43,6 +43,8 @@ impl Open {
 
 #[derive(Default)]
 pub(crate) struct EffectLedger {
+    /// By how many ticks late input, and so its effects, may have moved in this update.
+    pub(super) slip: u64,
     /// In the order in which they were first emitted.
     open: Vec<Open>,
     /// None before this index is in doubt.
@@ -59,11 +61,10 @@ impl EffectLedger {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
             }
-            let mut candidates = self.open[self.first_in_doubt..].iter_mut();
-            match candidates.find(|open| open.is_in_doubt && open.is_same(tick, &emitted)) {
+            let (mut candidates, slip) = (self.open[self.first_in_doubt..].iter_mut(), self.slip);
+            match candidates.find(|open| open.is_in_doubt && open.is_same(tick, &emitted, slip)) {
                 Some(open) => {
                     open.is_in_doubt = false;
-
                     (open.effect.tick, open.effect.value) = (tick, emitted.payload);
                 }
                 None => {

@@ -29,7 +29,10 @@ pub(crate) trait Predictor {
     fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool;
 
     /// Whether a prediction holds something that will probably turn out to be on another tick.
-    fn is_tentative(&self, record: &RawRecord) -> bool;
+    fn is_tentative(&self, cx: &Context, record: &RawRecord) -> bool;
+
+    /// Whether local input has missed its tick, and so moves on with each one that is confirmed.
+    fn is_late(&self, cx: &Context) -> bool;
 
     /// Turns `record` into the best prediction of the next tick.
     fn predict(&self, cx: &Context, world: &dyn World, settled: &RawRecord, record: &mut RawRecord);
@@ -77,6 +80,7 @@ pub(crate) struct Timeline {
     spare: Vec<Box<Prediction>>,
     correction: Option<Correction>,
     misses: Misses,
+    was_late: bool,
     /// The furthest tick that has ever run.
     furthest: Tick,
 }
@@ -132,7 +136,9 @@ impl Timeline {
         predictor: &impl Predictor,
         reach: Reach,
     ) -> u64 {
-        let shown = self.present();
+        let (shown, is_late) = (self.present(), predictor.is_late(cx));
+        let has_slipped = std::mem::replace(&mut self.was_late, is_late) || is_late;
+        self.effects.slip = if has_slipped { cx.head().since(self.settled.tick()) } else { 0 };
         if let Some(cause) = self.rewind(cx, world, predictor) {
             for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
                 self.step(cx, world, predictor, shown);
@@ -257,6 +263,7 @@ impl Timeline {
             let old = &mut self.predictions[index].record;
             let is_right = old.steps_like(&new.record);
             old.guessed = new.record.guessed;
+            old.unfaded.clone_from(&new.record.unfaded);
             self.spare.push(new);
             if !is_right {
                 self.misses.on_misprediction();
@@ -299,7 +306,7 @@ impl Timeline {
             cx.fail(Error::Encoding(fault));
         }
         if tick > self.settled.announced {
-            let is_tentative = !is_confirmed && predictor.is_tentative(&next.record);
+            let is_tentative = !is_confirmed && predictor.is_tentative(cx, &next.record);
             self.effects.add(tick, &mut next.output.effects, is_tentative);
         }
         if is_confirmed {

@@ -18,6 +18,9 @@ const ODD_ROUND: u8 = 1 << 7;
 pub(crate) const SEGMENT_ONLY: u8 = 0;
 /// The first byte of a datagram that holds a goodbye from a peer that won't wait for an ack.
 pub(crate) const FAREWELL: u8 = PROGRESS;
+/// The first byte of feedback, which a status follows.
+const FEEDBACK: u8 = CLOCK;
+const GAP: u8 = 1 << 7;
 
 /// Stamps are milliseconds modulo this. The value itself stands for "no echo".
 pub(crate) const STAMP_RANGE: u16 = 0xfff;
@@ -31,6 +34,42 @@ pub(crate) struct Timing {
     pub(crate) stamp: u16,
     /// The peer's newest stamp plus the time that it was held here.
     pub(crate) echo: Option<u16>,
+    pub(crate) feedback: Option<Feedback>,
+}
+
+/// What the receiver needs to know to suit its datagrams to the sender.
+#[derive(Clone, Copy)]
+pub(crate) struct Feedback {
+    /// The sender's usual time between updates.
+    pub(crate) frame_millis: u8,
+    /// The share of the receiver's datagrams that did not arrive, in 256ths.
+    pub(crate) loss: u8,
+    /// In how many of them in a row each item should be.
+    pub(crate) copies: u8,
+    /// The sender lacks something that later datagrams no longer repeat.
+    pub(crate) has_gap: bool,
+}
+
+impl Feedback {
+    pub(crate) fn new(frame: f64, loss: f64, copies: u8, has_gap: bool) -> Self {
+        let [frame_millis, loss] = [frame * 1000.0, loss * 256.0].map(|it| (it + 0.5) as u8);
+        Self { frame_millis, loss, copies, has_gap }
+    }
+
+    /// In seconds.
+    pub(crate) fn frame(self) -> f64 {
+        f64::from(self.frame_millis) * 1e-3
+    }
+
+    pub(crate) fn loss(self) -> f64 {
+        f64::from(self.loss) / 256.0
+    }
+}
+
+impl Default for Feedback {
+    fn default() -> Self {
+        Self { frame_millis: 17, loss: 0, copies: 2, has_gap: false }
+    }
 }
 
 /// Where the sender is in the match.
@@ -62,26 +101,38 @@ impl<'a> Datagram<'a> {
     pub(crate) fn write_status(timing: Timing, progress: Option<&Progress<'_>>, out: &mut Vec<u8>) {
         out.clear();
         let stamps = u32::from(timing.stamp) | u32::from(timing.echo.unwrap_or(STAMP_RANGE)) << 12;
+        if let Some(Feedback { frame_millis, loss, copies, has_gap }) = timing.feedback {
+            out.extend([FEEDBACK, frame_millis, loss, if has_gap { copies | GAP } else { copies }]);
+        }
+        let flags = out.len();
         out.push(TIMING);
         out.extend((stamps << 8 | u32::from(timing.sequence)).to_le_bytes());
         if let Some(progress) = progress {
-            out[0] |= progress.write(out);
+            out[flags] |= progress.write(out);
         }
     }
 
     pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut reader = Reader(bytes);
-        let flags = match reader.byte()? {
+        let (feedback, flags) = match reader.byte()? {
             SEGMENT_ONLY => return Some(Self::Segment(reader.0)),
             FAREWELL => return Some(Self::Farewell(reader.0)),
-            flags if flags & TIMING == 0 => return None,
-            flags => flags,
+            FEEDBACK => {
+                let [frame_millis, loss, last, flags] = reader.array()?;
+                let (copies, has_gap) = (last & !GAP, last & GAP != 0);
+                (Some(Feedback { frame_millis, loss, copies, has_gap }), flags)
+            }
+            flags => (None, flags),
         };
+        if flags & TIMING == 0 {
+            return None;
+        }
         let packed = u32::from_le_bytes(reader.array()?);
         let timing = Timing {
             sequence: packed as u8,
             stamp: (packed >> 8) as u16 & STAMP_RANGE,
             echo: Some((packed >> 20) as u16).filter(|&echo| echo != STAMP_RANGE),
+            feedback,
         };
         let progress = optional(flags & PROGRESS, || Progress::read(flags, &mut reader))?;
         Some(Self::Status { timing, progress, segment: reader.0 })
@@ -89,6 +140,10 @@ impl<'a> Datagram<'a> {
 }
 
 impl<'a> Progress<'a> {
+    pub(crate) fn is_in_play(&self) -> bool {
+        self.clock.is_some()
+    }
+
     /// Returns the flags that describe what was written.
     fn write(&self, out: &mut Vec<u8>) -> u8 {
         let offset = |tick: Tick| tick.get().wrapping_sub(self.head.get()) as i64;

@@ -10,6 +10,8 @@ use crate::{CommandId, LeaveReason, Mode, PeerId, Player, Players, Tick};
 const PATCH: u8 = 0x00;
 const REPLACE: u8 = 0x40;
 const OP: u8 = 0x80;
+/// A patch that reaches beyond the first eight bytes.
+const WIDE_PATCH: u8 = 0xc0;
 const PLAYER_BITS: u8 = 0x3f;
 
 /// Orders the attempts to change a mesh's membership.
@@ -101,8 +103,13 @@ impl Change<'_> {
             return;
         }
         let changed = || (0..new.len()).filter(|&index| old[index] != new[index]);
-        out.push(PATCH | u8::from(player));
-        put_varint(out, changed().fold(0, |mask, index| mask | 1 << index));
+        let mask: u64 = changed().fold(0, |mask, index| mask | 1 << index);
+        if let Ok(mask) = u8::try_from(mask) {
+            out.extend([PATCH | u8::from(player), mask]);
+        } else {
+            out.push(WIDE_PATCH | u8::from(player));
+            put_varint(out, mask);
+        }
         out.extend(changed().map(|index| new[index]));
     }
 }
@@ -138,8 +145,8 @@ impl<'a> Entries<'a> {
         let tag = reader.byte()?;
         let player = Player::new(usize::from(tag & PLAYER_BITS));
         let entry = match tag & !PLAYER_BITS {
-            PATCH => {
-                let mask = reader.varint()?;
+            kind @ (PATCH | WIDE_PATCH) => {
+                let mask = if kind == PATCH { reader.byte()?.into() } else { reader.varint()? };
                 let values = reader.take(mask.count_ones().into())?;
                 Entry::Input(player, Change::Patch { mask, values })
             }

@@ -41,7 +41,7 @@ mod tests {
             records: None,
             wants_records: false,
         };
-        let timing = Timing { sequence: 9, stamp: 0x123, echo: Some(0x456) };
+        let timing = Timing { sequence: 9, stamp: 0x123, echo: Some(0x456), feedback: None };
         Datagram::write_status(timing, Some(&progress), &mut datagram);
         let header = [0x37, 0x09, 0x23, 0x61, 0x45, 0xac, 0x02, 0x48, 0x01, 0xef, 0xbe, 0x02];
         assert_eq!(datagram, [&header[..], &run].concat());

@@ -6,6 +6,7 @@ use super::{MEGABYTE, each_topology, entries, peak_memory};
 use crate::limits::{MAX_INPUT_FRAME, MAX_TICKET_BYTES, MAX_WAITING_INPUT_FRAMES};
 use crate::link::message::{Message, RepairRequest, ToGuest, ToHost};
 use crate::link::stream::MAX_MESSAGE;
+use crate::wire::datagram::{Datagram, STAMP_RANGE, Timing};
 use crate::wire::{Ballot, Op, append};
 use crate::{CommandId, Error, Event, LeaveReason, Mode, Player, Refusal, Settings, Tick};
 
@@ -209,7 +210,10 @@ fn acknowledging_packets_but_never_their_bytes_does_not_pile_them_up() {
     let (mut packets, mut most) = (1_u64, 0);
     for input_frame in 0..20 * SECOND as u64 {
         // An echo keeps it from timing out, and the highest ack that is accepted is searched for.
-        table.inject(LIAR, HOST, &[1, 0, 0, 0, 0]);
+        let (echo, mut status) = ((table.now.as_millis() % STAMP_RANGE as u128) as u16, Vec::new());
+        let timing = Timing { sequence: 0, stamp: 0, echo: Some(echo), feedback: None };
+        Datagram::write_status(timing, None, &mut status);
+        table.inject(LIAR, HOST, &status);
         loop {
             let (mut ack, refused) = (vec![0, 1], table.refused(HOST));
             append(&(delivered, 1_u64 << 30, 1_u8, packets, packets), &mut ack);

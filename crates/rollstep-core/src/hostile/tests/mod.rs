@@ -1,6 +1,7 @@
 mod commands;
 mod guest;
 mod host;
+mod links;
 mod mesh;
 
 use std::sync::Arc;

@@ -1,6 +1,5 @@
 //! Reliable, ordered messages over lossy datagrams. The format is in `docs/stream.md`.
 
-mod congestion;
 mod flight;
 mod ranges;
 mod receiver;
@@ -9,6 +8,7 @@ mod segment;
 mod sender;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::{collections::VecDeque, time::Duration};
 

@@ -3,14 +3,13 @@
 use std::{collections::VecDeque, time::Duration};
 
 use super::{
-    DEFAULT_WINDOW, StreamError,
-    congestion::Congestion,
-    copy_out,
+    DEFAULT_WINDOW, StreamError, copy_out,
     flight::Flight,
     ranges::Ranges,
     release,
     round_trip::RoundTrip,
     segment::{Ack, put_varint},
+    window::Window,
 };
 
 /// A larger window would let a peer that acknowledges packets, but never their bytes, pile them up here.
@@ -40,7 +39,7 @@ pub(super) struct Sender {
     resend: Ranges,
     flight: Flight,
     trip: RoundTrip,
-    congestion: Congestion,
+    window: Window,
     last_send: Duration,
     /// The first send since the last ack that brought news.
     unanswered_since: Option<Duration>,
@@ -73,7 +72,7 @@ impl Sender {
     }
 
     pub(super) fn appetite(&self) -> usize {
-        self.congestion.per_update(&self.trip).saturating_sub(self.unsent())
+        self.window.per_update(&self.trip).saturating_sub(self.unsent())
     }
 
     #[inline]
@@ -85,13 +84,13 @@ impl Sender {
         if self.is_probing(now) {
             return now >= self.last_send + PROBE_INTERVAL;
         }
-        self.congestion.has_credit(now, &self.trip)
+        self.window.has_credit(now, &self.trip)
             && (self.flight.overdue(now, &self.trip) || self.has_data(now))
     }
 
     fn has_data(&self, now: Duration) -> bool {
         let repeat = self.repeats_left > 0 && now >= self.last_send + EAGER_INTERVAL;
-        self.congestion.has_room(self.flight.bytes())
+        self.window.has_room(self.flight.bytes())
             && (self.sent < self.sendable_end()
                 || self.resend.first().is_some()
                 || repeat && self.is_eager(now))
@@ -121,11 +120,11 @@ impl Sender {
         }
         let probing = self.is_probing(now);
         if probing || self.flight.bytes() == 0 && now >= self.last_send + REST {
-            self.congestion.restart(now);
+            self.window.restart(now);
         }
         while self.flight.overdue(now, &self.trip) || probing && self.flight.bytes() > 0 {
             self.flight.give_up(now, &mut self.resend);
-            self.congestion.on_loss();
+            self.window.on_loss();
             self.lossy_until = now + LOSSY_FOR;
         }
         self.resend.remove_below(self.delivered);
@@ -157,7 +156,7 @@ impl Sender {
         self.sent = self.sent.max(data.end);
         self.resend.remove_below(data.end);
         self.flight.launch(now, data);
-        self.congestion.on_send(now, len, &self.trip);
+        self.window.on_send(now, len, &self.trip);
         self.last_send = now;
         self.unanswered_since.get_or_insert(now);
     }
@@ -179,7 +178,7 @@ impl Sender {
                 self.trip.sample_cadence(now - last);
             }
             self.trip.sample(now.saturating_sub(news.sent_at));
-            self.congestion.on_ack(now, &news, &self.trip);
+            self.window.on_ack(now, &news, &self.trip);
             self.unanswered_since = None;
             self.last_ack = (self.flight.bytes() > 0).then_some(now);
         }

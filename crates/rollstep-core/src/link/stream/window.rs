@@ -52,8 +52,8 @@ impl Round {
 }
 
 #[derive(Debug)]
-pub(super) struct Congestion {
-    window: f64,
+pub(super) struct Window {
+    size: f64,
     /// The bound on the window that heavy loss has set.
     ceiling: f64,
     /// The round trip without queues, in seconds.
@@ -72,10 +72,10 @@ pub(super) struct Congestion {
     burst: u32,
 }
 
-impl Default for Congestion {
+impl Default for Window {
     fn default() -> Self {
         Self {
-            window: FIRST_WINDOW,
+            size: FIRST_WINDOW,
             ceiling: MAX_WINDOW,
             base: f64::INFINITY,
             round: Round::new(Duration::ZERO),
@@ -91,14 +91,14 @@ impl Default for Congestion {
     }
 }
 
-impl Congestion {
+impl Window {
     /// Forgets the path's capacity, which is stale after an outage or a long rest.
     pub(super) fn restart(&mut self, now: Duration) {
         *self = Self { base: self.base, round: Round::new(now), ..Self::default() };
     }
 
     pub(super) fn has_room(&self, in_flight: usize) -> bool {
-        (in_flight as f64) < self.window
+        (in_flight as f64) < self.size
     }
 
     pub(super) fn has_credit(&self, now: Duration, trip: &RoundTrip) -> bool {
@@ -107,7 +107,7 @@ impl Congestion {
 
     pub(super) fn per_update(&self, trip: &RoundTrip) -> usize {
         let paced = self.rate(trip) * trip.cadence().as_secs_f64().max(UPDATE);
-        paced.min(self.window).clamp(PACKET, f64::from(MAX_BURST_PACKETS) * PACKET) as usize
+        paced.min(self.size).clamp(PACKET, f64::from(MAX_BURST_PACKETS) * PACKET) as usize
     }
 
     pub(super) fn on_send(&mut self, now: Duration, len: usize, trip: &RoundTrip) {
@@ -135,7 +135,7 @@ impl Congestion {
             let calm_rounds = if took - self.base < 2.0 * headroom { self.calm_rounds } else { 0 };
             let boldness = f64::from(calm_rounds.saturating_sub(CALM_ROUNDS)) / 3.0;
             let ahead = (headroom * (1.0 + boldness)).min(self.base * SPRINT).max(headroom);
-            self.resize(self.window.max(rate * (self.base + ahead)));
+            self.resize(self.size.max(rate * (self.base + ahead)));
         }
         if news.sent_at >= self.round.start + MIN_ROUND {
             self.judge_delay(headroom);
@@ -157,7 +157,7 @@ impl Congestion {
             (self.queued_rounds, self.draining_from) = (0, Some(best_rate));
             self.resize(best_rate * self.base / 2.0);
         } else if queue > 1.0 {
-            self.resize(self.window.min(best_rate * (self.base + headroom)));
+            self.resize(self.size.min(best_rate * (self.base + headroom)));
         }
     }
 
@@ -172,20 +172,20 @@ impl Congestion {
         if lost > tolerated + 2.0 * tolerated.sqrt() {
             // A modest flow stays possible on a link that is merely very noisy.
             let floor = if lost > total * 0.4 { MIN_WINDOW } else { FIRST_WINDOW };
-            self.ceiling = (self.window * 0.7).max(floor);
-            self.resize(self.window);
+            self.ceiling = (self.size * 0.7).max(floor);
+            self.resize(self.size);
         } else if lost <= tolerated {
             self.ceiling = (self.ceiling * 1.05 + PACKET).min(MAX_WINDOW);
         }
     }
 
     fn resize(&mut self, window: f64) {
-        self.window = window.min(self.ceiling).max(MIN_WINDOW);
+        self.size = window.min(self.ceiling).max(MIN_WINDOW);
     }
 
     /// A little faster than the window turns over, so that the window is what limits.
     fn rate(&self, trip: &RoundTrip) -> f64 {
-        (1.25 * self.window / trip.smoothed().as_secs_f64()).min(MAX_RATE)
+        (1.25 * self.size / trip.smoothed().as_secs_f64()).min(MAX_RATE)
     }
 
     fn credit_at(&self, now: Duration, trip: &RoundTrip) -> f64 {
