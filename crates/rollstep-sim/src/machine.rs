@@ -1,5 +1,6 @@
 //! One participant of a simulated match.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use rollstep::determinism::Difference;
 use rollstep::{Error, Event, Game, Observer, Session, Status, Tick};
 
 use crate::history::History;
+use crate::network::Network;
 use crate::{Socket, Stay};
 
 /// Names a machine of a [`Simulation`](crate::Simulation), which it indexes.
@@ -42,6 +44,7 @@ pub struct Machine<G: Game, O = ()> {
     /// `None` once it has crashed or closed.
     pub(crate) next_frame: Option<Duration>,
     pub(crate) frame_length: Duration,
+    step_cost: Duration,
     last_frame: Duration,
     clock: Duration,
     clock_rate: f64,
@@ -64,6 +67,7 @@ impl<G: Game, O: Observer<G>> Machine<G, O> {
             history: History::default(),
             next_frame: Some(first_frame),
             frame_length: Duration::from_secs(1) / 60,
+            step_cost: Duration::ZERO,
             last_frame: first_frame,
             clock,
             clock_rate: 1.0,
@@ -73,6 +77,13 @@ impl<G: Game, O: Observer<G>> Machine<G, O> {
     /// Sets how many times a second it updates, from 1 up. Default: 60.
     pub fn set_frame_rate(&mut self, hertz: u32) {
         self.frame_length = Duration::from_secs(1) / hertz.max(1);
+    }
+
+    /// Sets how long each step takes, up to a second, whether it is new or resimulated. What is
+    /// sent after an update's steps leaves that much later, and an update that overruns its frame
+    /// misses the frames that it reaches into. Default: no time.
+    pub fn set_step_cost(&mut self, cost: Duration) {
+        self.step_cost = cost.min(Duration::from_secs(1));
     }
 
     /// Makes its clock fast by this share, or slow if it is negative: 0.01 is 1%.
@@ -109,15 +120,48 @@ impl<G: Game, O: Observer<G>> Machine<G, O> {
         found.unwrap_or_default()
     }
 
-    pub(crate) fn update(&mut self, now: Duration) {
+    pub(crate) fn update(&mut self, id: MachineId, network: &RefCell<Network>) {
+        let now = network.borrow().now;
         let elapsed = now - std::mem::replace(&mut self.last_frame, now);
         self.clock +=
             if self.clock_rate == 1.0 { elapsed } else { elapsed.mul_f64(self.clock_rate) };
-        let observers = (&mut self.history, &mut self.observer);
+        let mut work = Work { network: (!self.step_cost.is_zero()).then_some(network), ticks: 0 };
+        let resimulated = self.session.stats().resimulated_ticks;
+        let observers = (&mut work, (&mut self.history, &mut self.observer));
         self.error = self.session.update_at(self.clock, &mut self.world, observers).err();
         self.history.note_players(self.session.local_players());
         self.events.extend(self.session.events());
+
+        let steps = work.ticks + self.session.stats().resimulated_ticks.saturating_sub(resimulated);
+        let busy = self.step_cost * steps as u32;
+        network.borrow_mut().resume(now + busy, id);
+        let frames = busy.as_nanos().div_ceil(self.frame_length.as_nanos().max(1)).max(1);
         let is_closed = self.session.status() == Status::Closed;
-        self.next_frame = (!is_closed).then(|| now + self.frame_length);
+        self.next_frame = (!is_closed).then(|| now + self.frame_length * frames as u32);
+    }
+}
+
+/// Counts an update's new ticks, and tells the network when steps begin to take time.
+struct Work<'a> {
+    network: Option<&'a RefCell<Network>>,
+    ticks: u64,
+}
+
+impl Work<'_> {
+    fn begin(&self) {
+        if let Some(network) = self.network {
+            network.borrow_mut().postpone();
+        }
+    }
+}
+
+impl<G> Observer<G> for Work<'_> {
+    fn before_correction(&mut self, _: &G) {
+        self.begin();
+    }
+
+    fn after_tick(&mut self, _: &G, _: Tick) {
+        self.ticks += 1;
+        self.begin();
     }
 }

@@ -43,14 +43,43 @@ impl Wire {
     }
 }
 
+/// One direction of a machine's own way to the internet, which all its wires go through.
+pub(crate) struct Access {
+    conditioner: Conditioner,
+    seed: u64,
+    /// Nothing passes before this time.
+    pub(crate) stalled_until: Duration,
+}
+
+impl Access {
+    fn new(seed: u64) -> Self {
+        let conditioner = Conditioner::new(Conditions::new().seed(seed));
+        Self { conditioner, seed, stalled_until: Duration::ZERO }
+    }
+
+    pub(crate) fn set_conditions(&mut self, conditions: Conditions) {
+        self.conditioner.set_conditions(conditions.seed(self.seed));
+    }
+
+    /// When each copy of a datagram has passed.
+    fn pass(&mut self, now: Duration, length: usize) -> impl Iterator<Item = Duration> + use<> {
+        let start = now.max(self.stalled_until);
+        self.conditioner.pass(start, length).map(move |delay| start + delay)
+    }
+}
+
 struct InFlight {
     arrival: Duration,
+    is_past_downlink: bool,
     from: Address,
     bytes: Vec<u8>,
 }
 
 struct Port {
     address: Address,
+    /// `None` while they are perfect.
+    uplink: Option<Access>,
+    downlink: Option<Access>,
     /// By the receiver's index.
     wires: Vec<Wire>,
     /// In order of arrival.
@@ -66,6 +95,8 @@ pub(crate) struct Network {
     /// Who has, or once had, each address.
     owners: Vec<MachineId>,
     spare_buffers: Vec<Vec<u8>>,
+    /// What the machine in its update has sent since it began a step that takes time.
+    postponed: Option<Vec<(Address, Vec<u8>)>>,
 }
 
 impl Network {
@@ -78,12 +109,14 @@ impl Network {
             ports,
             owners,
             spare_buffers,
+            postponed: None,
         }
     }
 
     pub(crate) fn add_machine(&mut self) -> MachineId {
         let id = MachineId(self.ports.len());
-        self.ports.push(Port { address: Address(0), wires: Vec::new(), inbox: VecDeque::new() });
+        let (uplink, downlink, wires, inbox) = Default::default();
+        self.ports.push(Port { address: Address(0), uplink, downlink, wires, inbox });
         self.move_machine(id);
         for port in &mut self.ports {
             port.wires.resize_with(id.0 + 1, || {
@@ -119,37 +152,87 @@ impl Network {
         self.wires().for_each(|wire| wire.set_conditions(conditions));
     }
 
-    fn send(&mut self, sender: MachineId, to: Address, datagram: &[u8]) {
+    pub(crate) fn uplink(&mut self, id: MachineId) -> &mut Access {
+        self.ports[id.0].uplink.get_or_insert_with(|| Access::new(self.rng.next_u64()))
+    }
+
+    pub(crate) fn downlink(&mut self, id: MachineId) -> &mut Access {
+        self.ports[id.0].downlink.get_or_insert_with(|| Access::new(self.rng.next_u64()))
+    }
+
+    /// Holds back what is sent from here on, until [`resume`](Self::resume).
+    pub(crate) fn postpone(&mut self) {
+        self.postponed.get_or_insert_default();
+    }
+
+    pub(crate) fn resume(&mut self, time: Duration, sender: MachineId) {
+        for (to, datagram) in self.postponed.take().into_iter().flatten() {
+            self.send(time, sender, to, &datagram);
+        }
+    }
+
+    fn send(&mut self, time: Duration, sender: MachineId, to: Address, datagram: &[u8]) {
+        if let Some(postponed) = &mut self.postponed {
+            return postponed.push((to, datagram.to_vec()));
+        }
         let Some(&receiver) = self.owners.get(to.0) else { return };
+        let traffic = &mut self.wire(sender, receiver).traffic;
+        traffic.datagrams += 1;
+        traffic.bytes += datagram.len() as u64;
+        match &mut self.ports[sender.0].uplink {
+            Some(uplink) => (uplink.pass(time, datagram.len()))
+                .for_each(|time| self.carry(time, sender, to, datagram)),
+            None => self.carry(time, sender, to, datagram),
+        }
+    }
+
+    fn carry(&mut self, time: Duration, sender: MachineId, to: Address, datagram: &[u8]) {
+        let receiver = self.owners[to.0];
         let (from, is_current) = (self.address(sender), self.address(receiver) == to);
         let wire = self.wire(sender, receiver);
-        wire.traffic.datagrams += 1;
-        wire.traffic.bytes += datagram.len() as u64;
         if wire.is_cut || !is_current || datagram.len() > MAX_DATAGRAM {
             return;
         }
-        for delay in wire.conditioner.delays() {
-            let (arrival, inbox) = (self.now + delay, &mut self.ports[receiver.0].inbox);
-            if inbox.len() < MOST_IN_FLIGHT {
-                let mut bytes = self.spare_buffers.pop().unwrap_or_default();
-                datagram.clone_into(&mut bytes);
-                let place = inbox.partition_point(|earlier| earlier.arrival <= arrival);
-                inbox.insert(place, InFlight { arrival, from, bytes });
-            }
+        for delay in wire.conditioner.pass(time, datagram.len()) {
+            let mut bytes = self.spare_buffers.pop().unwrap_or_default();
+            datagram.clone_into(&mut bytes);
+            let arrival = time + delay;
+            self.ports[receiver.0].expect(InFlight {
+                arrival,
+                is_past_downlink: false,
+                from,
+                bytes,
+            });
         }
     }
 
     fn receive(&mut self, receiver: MachineId, buffer: &mut [u8]) -> Option<(Address, usize)> {
+        let port = &mut self.ports[receiver.0];
         loop {
-            let inbox = &mut self.ports[receiver.0].inbox;
-            let InFlight { from, bytes, .. } =
-                inbox.pop_front_if(|next| next.arrival <= self.now)?;
+            let InFlight { arrival, is_past_downlink, from, bytes } =
+                port.inbox.pop_front_if(|next| next.arrival <= self.now)?;
             let length = bytes.len();
+            if let Some(downlink) = port.downlink.as_mut().filter(|_| !is_past_downlink) {
+                for arrival in downlink.pass(arrival, length) {
+                    let bytes = bytes.clone();
+                    port.expect(InFlight { arrival, is_past_downlink: true, from, bytes });
+                }
+                continue;
+            }
             let copied = buffer.get_mut(..length).map(|target| target.copy_from_slice(&bytes));
             self.spare_buffers.push(bytes);
             if copied.is_some() {
                 return Some((from, length));
             }
+        }
+    }
+}
+
+impl Port {
+    fn expect(&mut self, datagram: InFlight) {
+        if self.inbox.len() < MOST_IN_FLIGHT {
+            let place = self.inbox.partition_point(|earlier| earlier.arrival <= datagram.arrival);
+            self.inbox.insert(place, datagram);
         }
     }
 }
@@ -164,7 +247,8 @@ impl Transport for Socket {
     type Address = Address;
 
     fn send(&mut self, to: &Address, datagram: &[u8]) -> io::Result<()> {
-        self.network.borrow_mut().send(self.machine, *to, datagram);
+        let network = &mut *self.network.borrow_mut();
+        network.send(network.now, self.machine, *to, datagram);
         Ok(())
     }
 

@@ -102,7 +102,8 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
         }
     }
 
-    /// Sets the conditions of every direction between machines, present and future.
+    /// Sets the conditions of every direction between machines, present and future. Each has a
+    /// bandwidth of its own.
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.network.borrow_mut().set_conditions(conditions);
     }
@@ -110,6 +111,28 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
     /// Sets the conditions from one machine to another.
     pub fn set_link(&mut self, from: MachineId, to: MachineId, conditions: Conditions) {
         self.network.borrow_mut().wire(from, to).set_conditions(conditions);
+    }
+
+    /// Sets the conditions of a machine's way out, which all that it sends goes through first.
+    pub fn set_uplink(&mut self, machine: MachineId, conditions: Conditions) {
+        self.network.borrow_mut().uplink(machine).set_conditions(conditions);
+    }
+
+    /// Sets the conditions of a machine's way in, which all that it receives goes through last.
+    pub fn set_downlink(&mut self, machine: MachineId, conditions: Conditions) {
+        self.network.borrow_mut().downlink(machine).set_conditions(conditions);
+    }
+
+    /// Holds back all that a machine sends for this long, as a hiccup of its line does.
+    pub fn stall_uplink(&mut self, machine: MachineId, length: Duration) {
+        let until = self.now() + length;
+        self.network.borrow_mut().uplink(machine).stalled_until = until;
+    }
+
+    /// Holds back all that is sent to a machine for this long.
+    pub fn stall_downlink(&mut self, machine: MachineId, length: Duration) {
+        let until = self.now() + length;
+        self.network.borrow_mut().downlink(machine).stalled_until = until;
     }
 
     /// Loses everything that `from` sends to `to`, until [`heal`](Self::heal).
@@ -175,7 +198,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
             }
         }
         let _span = tracing::debug_span!("update", ?now, machine = id.0).entered();
-        machine.update(now);
+        machine.update(id, &self.network);
         Some(id)
     }
 

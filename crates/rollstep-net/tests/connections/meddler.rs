@@ -1,7 +1,7 @@
 //! Somebody who sees every datagram, and sends changed copies from any address. The fuzz target
 //! `connections` runs this too.
 
-use crate::network::{MODES, Network, Packet};
+use crate::network::{Event, MODES, Network, Packet};
 use rollstep_net::{Refusal, refuse, route};
 
 /// An address at which nobody answers.
@@ -46,6 +46,8 @@ pub(crate) fn meddle(script: &[u8]) {
     if mode == 0 && cfg!(feature = "encryption") {
         let mut payloads = net.nodes.iter().flat_map(|node| &node.payloads);
         assert!(payloads.all(|(_, payload)| payload == b"chat"));
+        let mut events = net.nodes.iter().flat_map(|node| &node.events);
+        assert!(!events.any(|event| matches!(event, Event::Replaced { .. })));
         let to_nowhere = net.log.iter().filter(|packet| packet.to == NOWHERE);
         assert!(to_nowhere.map(|Packet { bytes, .. }| bytes.len()).sum::<usize>() <= spoofed_bytes);
         net.chat(500, &[(0, 1), (1, 0)]);

@@ -11,15 +11,17 @@ pub(crate) type Address = u32;
 pub(crate) enum Event {
     Connected { peer: PeerId, dialled: bool },
     Closed { peer: PeerId },
+    Replaced { peer: PeerId },
     Refused(Refusal),
 }
 
 impl From<rollstep_net::Event> for Event {
     fn from(event: rollstep_net::Event) -> Self {
-        use rollstep_net::Event::{Closed, Connected, Refused};
+        use rollstep_net::Event::{Closed, Connected, Refused, Replaced};
         match event {
             Connected { peer, is_dialled, .. } => Self::Connected { peer, dialled: is_dialled },
             Closed { peer, .. } => Self::Closed { peer },
+            Replaced { peer, .. } => Self::Replaced { peer },
             Refused(refusal) => Self::Refused(refusal),
             unknown => panic!("{unknown:?}"),
         }

@@ -5,7 +5,8 @@ use super::{Conditioner, Conditions, MAX_DATAGRAM, Transport, copy_whole, sendab
 /// The most datagrams held back in one direction.
 const MAX_HELD: usize = 8192;
 
-/// Adds delay, jitter, loss, duplicates and reordering to another transport.
+/// Adds delay, jitter, loss, duplicates, reordering and a bandwidth to another transport. All
+/// peers share that bandwidth, as they share a machine's way to the internet.
 ///
 /// Its clock is the time given to [`Transport::poll`], so a delay ends at the next poll. It holds
 /// up to 8,192 datagrams in each direction and loses any more.
@@ -103,7 +104,7 @@ impl<A: Clone> Lane<A> {
     }
 
     fn push(&mut self, now: Duration, address: &A, datagram: &[u8]) {
-        for delay in self.conditioner.delays().take(MAX_HELD - self.held.len()) {
+        for delay in self.conditioner.pass(now, datagram.len()).take(MAX_HELD - self.held.len()) {
             self.count += 1;
             let key = (now.saturating_add(delay), self.count);
             self.held.insert(key, (address.clone(), datagram.to_vec()));

@@ -5,13 +5,16 @@
 
 #[cfg(any(feature = "udp", feature = "laminar"))]
 mod address;
+mod bottleneck;
 mod conditioned;
 mod conditions;
 #[cfg(feature = "laminar")]
 mod laminar;
 mod offline;
+mod presets;
 #[cfg(any(feature = "udp", feature = "laminar"))]
 mod socket;
+mod trace;
 #[cfg(feature = "udp")]
 mod udp;
 
@@ -29,6 +32,7 @@ pub use self::{
     conditioned::Conditioned,
     conditions::{Conditioner, Conditions},
     offline::Offline,
+    trace::{ParseTraceError, Trace},
 };
 
 /// The largest datagram that a transport must carry, in bytes.
