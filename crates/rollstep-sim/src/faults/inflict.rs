@@ -16,6 +16,12 @@ impl<G: Game> Storm<G> {
         fault: Fault,
         storm_end: Duration,
     ) -> Result<(), String> {
+        let now = self.sim.now();
+        let until = |length| (now + length).min(storm_end);
+        if let Fault::Strain(strain, length) = fault {
+            self.strain(strain, until(length) - now);
+            return Ok(());
+        }
         let mut others: Vec<_> = self.sim.ids().filter(|&id| self.sim[id].is_running()).collect();
         self.rng.shuffle(&mut others);
         let is_for_host = matches!(
@@ -26,8 +32,6 @@ impl<G: Game> Storm<G> {
         let host = self.host().filter(|_| is_for_host || self.rng.chance(hosts_share));
         let Some(id) = host.or(others.first().copied()) else { return Ok(()) };
         others.retain(|&other| other != id);
-        let now = self.sim.now();
-        let until = |length| (now + length).min(storm_end);
         self.faults += 1;
         self.log.push((
             now,
@@ -77,7 +81,7 @@ impl<G: Game> Storm<G> {
                 self.fates[id.0].was_copied = true;
                 self.come_back(subject, id)?;
             }
-            Fault::Restart(_) | Fault::SecondCopy => {}
+            Fault::Restart(_) | Fault::SecondCopy | Fault::Strain(..) => {}
             Fault::Leave => {
                 machine.session.leave();
                 self.fates[id.0].has_left = true;
@@ -111,7 +115,7 @@ impl<G: Game> Storm<G> {
                 self.sim.change_address(id);
             }
             Fault::Join(players) => {
-                let options = self.plan.options(&mut self.rng, players);
+                let options = self.plan.options::<G>(&mut self.rng, players);
                 let newcomer = self.add(subject, players, options, Some(id))?;
                 self.sim[newcomer].set_frame_rate(pick(&mut self.rng, &[30, 60]));
             }
@@ -160,8 +164,10 @@ impl<G: Game> Storm<G> {
         };
         let Some(door) = door else { return Ok(()) };
         let (players, was_removed) = (fate.players, fate.was_removed);
-        let options =
-            self.plan.options(&mut self.arrivals_rng, players).identity(session.identity().clone());
+        let options = self
+            .plan
+            .options::<G>(&mut self.arrivals_rng, players)
+            .identity(session.identity().clone());
         let new = self.add(subject, players, options, Some(door))?;
         (self.fates[new.0].predecessor, self.fates[new.0].was_removed) = (Some(old), was_removed);
         self.log.push((self.sim.now(), format!("{old} comes back as {new}, through {door}")));

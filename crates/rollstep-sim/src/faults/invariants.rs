@@ -13,10 +13,12 @@ const STANDSTILL: Duration = Duration::from_millis(700);
 #[derive(Default)]
 pub(super) struct Watch {
     tick: Tick,
+    blend: f32,
     confirmed: Tick,
     pub(super) confirmed_at: Duration,
     repairs: u64,
     events_read: usize,
+    pub(super) event_at: Duration,
     status: Option<std::mem::Discriminant<Status>>,
     pub(super) first_played: Option<Duration>,
     /// It has seen itself join since it was last reset or dropped.
@@ -55,6 +57,7 @@ impl Watch {
         for event in
             &machine.events[std::mem::replace(&mut self.events_read, machine.events.len())..]
         {
+            self.event_at = now;
             match event {
                 Event::Command { .. } => continue,
                 Event::Reset { .. } => {
@@ -77,12 +80,15 @@ impl Watch {
         let was_repaired = std::mem::replace(&mut self.repairs, stats.repairs) != stats.repairs;
         let (old_tick, old_confirmed) = (self.tick, self.confirmed);
         (self.tick, self.confirmed) = (tick, confirmed);
+        let old_blend = std::mem::replace(&mut self.blend, session.blend());
         if confirmed != old_confirmed {
             self.confirmed_at = now;
         }
         // Predictions past the end of a match are taken back.
         let problem = if !was_reset && tick < old_tick && tick != confirmed {
             "the view went backwards"
+        } else if !was_reset && tick == old_tick && self.blend < old_blend {
+            "the picture went backwards"
         } else if !was_reset && !was_repaired && confirmed < old_confirmed {
             "a confirmed tick was taken back"
         } else if tick.since(confirmed) > 3 * u64::from(tick_rate) + 16 {

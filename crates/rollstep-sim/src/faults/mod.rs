@@ -4,6 +4,7 @@ mod inflict;
 mod invariants;
 mod plan;
 mod storm;
+mod strain;
 mod verdict;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,6 +21,8 @@ use crate::{Machine, MachineId, Simulation};
 const RECOVERY: Duration = Duration::from_secs(90);
 /// Play must go on for this long before the match counts as recovered.
 const CALM: Duration = Duration::from_millis(1200);
+/// After this much play, latency and traffic must have come down.
+const SETTLING: Duration = Duration::from_secs(8);
 
 /// A game, and how to play it, for [`run_faults`].
 pub trait Subject {
@@ -86,11 +89,12 @@ pub struct FaultFailure {
 
 /// Plays a match in which `seed` picks the topology, the modes, the players, the tick rate and a
 /// schedule of faults: loss, cuts, partitions, freezes, crashes, restarts with a stored identity,
-/// drifting clocks, joins, departures, switches and damaged state. Machines also arrive in pauses
-/// and between two matches.
+/// drifting clocks, narrow lines, traces, hiccups, slow steps, joins, departures, switches and damaged
+/// state. Machines also arrive in pauses and between two matches.
 ///
 /// It checks the engine's invariants after every update, then heals the network. If the server or a
-/// majority survived, play must resume and all must agree. Otherwise each session must end with a reason.
+/// majority survived, play must resume, latency and traffic must come back down, and all must agree.
+/// Otherwise each session must end with a reason.
 pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary, FaultFailure> {
     let mut storm = Storm::new(seed, Plan::draw(&mut Rng::new(seed).stream(1)));
     let result =
@@ -127,7 +131,7 @@ fn run<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<u32, S
     Ok(storm.plan.matches)
 }
 
-/// Waits until everybody who is left plays, then ends the match.
+/// Waits until everybody who is left plays as well as before, then ends the match.
 fn recover<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<(), String> {
     let deadline = storm.sim.now() + RECOVERY;
     let is_over = |machine: &Machine<S::Game>| machine.session.status() == Status::Ended;
@@ -145,7 +149,13 @@ fn recover<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<()
                 });
             }
         } else if storm.sim.now() >= calm_since + CALM {
-            storm.tell_hosts(rollstep::Session::end);
+            match storm.lingering_trouble() {
+                None => storm.tell_hosts(rollstep::Session::end),
+                Some(trouble) if storm.sim.now() >= calm_since + SETTLING => {
+                    return Err(format!("after {SETTLING:?} of play, {trouble}"));
+                }
+                Some(_) => {}
+            }
         }
     }
     Ok(())

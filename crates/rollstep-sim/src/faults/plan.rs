@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use rollstep::determinism::Rng;
 use rollstep::transport::Conditions;
-use rollstep::{InputDelay, Mode, Options, Settings};
+use rollstep::{Game, InputDelay, Mode, Options, Settings};
+
+use super::strain::Strain;
 
 /// The longest that faults go on.
 const LONGEST_STORM_MS: u64 = 9000;
 /// Both outlast a storm, so that nobody has a right to give up on a match that survives.
 const GRACE: Duration = Duration::from_secs(20);
 const PATIENCE: Duration = Duration::from_secs(25);
+/// Under a lower cap, a state would take longer to send than a storm lasts.
+const LEAST_CAP: u32 = 16_000;
 
 /// Something that happens to one machine, or is done by it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +60,7 @@ pub(super) enum Fault {
     Pause,
     Resume,
     End,
+    Strain(Strain, Duration),
 }
 
 #[derive(Debug)]
@@ -64,11 +69,17 @@ pub(super) struct Plan {
     /// The players at each of the first machines, the host first.
     pub(super) machines: Vec<usize>,
     pub(super) conditions: Conditions,
+    pub(super) slots: usize,
     pub(super) delay: Duration,
+    pub(super) jitter: Duration,
+    /// The longest time between a machine's datagrams that the settings and the cap explain.
+    pub(super) send_interval: Duration,
     pub(super) matches: u32,
     pub(super) timeout: Duration,
     pub(super) tick_rate: u32,
     is_encrypted: bool,
+    /// Everybody's cap on bytes, as a share of what the match may send.
+    cap: Option<f64>,
 }
 
 impl Plan {
@@ -95,30 +106,42 @@ impl Plan {
             .timeout(timeout)
             .grace(GRACE);
         let delay = millis(pick(rng, &[0, 5, 20, 50, 50, 80, 130]));
+        let jitter = millis(pick(rng, &[0, 0, 5, 30]));
         let conditions = Conditions::new()
             .delay(delay)
-            .jitter(millis(pick(rng, &[0, 0, 5, 30])))
+            .jitter(jitter)
             .loss(pick(rng, &[0.0, 0.0, 0.02, 0.1]))
             .duplicates(pick(rng, &[0.0, 0.05]))
             .reordering(pick(rng, &[0.0, 0.05]));
         let matches = if rng.chance(0.1) { 2 } else { 1 };
+        let is_encrypted = rng.chance(0.1);
+        let send_rate = if rng.chance(0.15) { pick(rng, &[10, 20, 30]) } else { tick_rate };
+        let cap = rng.chance(0.1).then(|| pick(rng, &[0.3, 1.0]));
         Self {
-            settings,
+            settings: settings.send_rate(send_rate),
             machines,
             conditions,
+            slots,
             delay,
+            jitter,
+            send_interval: millis(1000) / if cap.is_some() { 10 } else { send_rate.min(tick_rate) },
             matches,
             timeout,
             tick_rate,
-            is_encrypted: rng.chance(0.1),
+            is_encrypted,
+            cap,
         }
     }
 
-    pub(super) fn options(&self, rng: &mut Rng, players: usize) -> Options {
+    pub(super) fn options<G: Game>(&self, rng: &mut Rng, players: usize) -> Options {
         let mut options =
             Options::new().players(players).patience(PATIENCE).input_delay(delay(rng));
         if rng.chance(0.3) {
             options = options.mode(mode(rng));
+        }
+        if let Some(share) = self.cap {
+            let rate = f64::from(self.machine_rate::<G>()) * share;
+            options = options.max_bandwidth((rate as u32).max(LEAST_CAP));
         }
         if self.is_encrypted { options } else { options.unencrypted() }
     }
@@ -157,6 +180,20 @@ impl Plan {
                 time = (time + rng.range(0..1000)).min(length);
             }
             faults.push((millis(time), self.arrival(rng)));
+        }
+        faults.sort_by_key(|(time, _)| *time);
+    }
+
+    /// Adds narrow lines and slow steps to about half of all schedules.
+    pub(super) fn add_strains(
+        rng: &mut Rng,
+        length: Duration,
+        faults: &mut Vec<(Duration, Fault)>,
+    ) {
+        for _ in 0..pick(rng, &[0, 0, 0, 1, 1, 3]) {
+            let (time, strain) = (length.mul_f64(rng.unit_f64()), Strain::draw(rng));
+            let longest = if matches!(strain, Strain::Hiccup { .. }) { 1500 } else { 6000 };
+            faults.push((time, Fault::Strain(strain, millis(rng.range(50..longest)))));
         }
         faults.sort_by_key(|(time, _)| *time);
     }

@@ -50,6 +50,9 @@ pub(super) struct Storm<G: Game> {
     pub(super) was_ended_early: bool,
     pub(super) rng: Rng,
     pub(super) arrivals_rng: Rng,
+    pub(super) strain_rng: Rng,
+    /// Machines under a strain, each with the time at which it ends.
+    pub(super) strains: Vec<(MachineId, Duration)>,
     /// Machines that are down, each with the time at which it is started again.
     pub(super) comebacks: Vec<(MachineId, Duration)>,
     /// Each with the time at which it ends.
@@ -72,6 +75,8 @@ impl<G: Game> Storm<G> {
             was_ended_early: false,
             rng: Rng::new(seed).stream(2),
             arrivals_rng: Rng::new(seed).stream(4),
+            strain_rng: Rng::new(seed).stream(5),
+            strains: Vec::new(),
             comebacks: Vec::new(),
             cuts: Vec::new(),
             weather_until: None,
@@ -83,7 +88,7 @@ impl<G: Game> Storm<G> {
     /// Adds the first machines. Most storms wait until they play.
     pub(super) fn gather(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
         for players in self.plan.machines.clone() {
-            let options = self.plan.options(&mut self.rng, players);
+            let options = self.plan.options::<G>(&mut self.rng, players);
             self.add(subject, players, options, self.sim.ids().next())?;
         }
         if self.rng.chance(0.8) {
@@ -121,6 +126,7 @@ impl<G: Game> Storm<G> {
     pub(super) fn rage(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
         let (length, mut faults) = self.plan.schedule(&mut self.rng);
         self.plan.add_arrivals(&mut self.arrivals_rng, length, &mut faults);
+        Plan::add_strains(&mut self.strain_rng, length, &mut faults);
         self.is_calm = false;
         self.inflict_all(subject, length, faults)?;
         self.is_calm = true;
@@ -154,7 +160,7 @@ impl<G: Game> Storm<G> {
                 .iter()
                 .map(|(.., until)| *until)
                 .chain(self.weather_until)
-                .chain(self.comebacks.iter().map(|(_, time)| *time));
+                .chain(self.comebacks.iter().chain(&self.strains).map(|(_, time)| *time));
             let deadline = lifts.fold(end, Duration::min);
             while let Some(id) = self.sim.step(deadline) {
                 self.follow(id, subject).map_err(|problem| format!("{id}: {problem}"))?;
@@ -164,9 +170,10 @@ impl<G: Game> Storm<G> {
             if self.weather_until.take_if(|until| *until <= deadline).is_some() {
                 self.sim.set_conditions(self.plan.conditions);
             }
-            for (old, _) in
-                self.comebacks.extract_if(.., |(_, time)| *time <= deadline).collect::<Vec<_>>()
-            {
+            for id in take_due(&mut self.strains, deadline) {
+                self.relieve(subject, id);
+            }
+            for old in take_due(&mut self.comebacks, deadline) {
                 self.come_back(subject, old)?;
             }
             if deadline == end {
@@ -273,4 +280,8 @@ impl<G: Game> Storm<G> {
         self.sim.heal();
         self.cuts.iter().for_each(|&(from, to, _)| self.sim.cut(from, to));
     }
+}
+
+fn take_due(list: &mut Vec<(MachineId, Duration)>, now: Duration) -> Vec<MachineId> {
+    list.extract_if(.., |(_, time)| *time <= now).map(|(id, _)| id).collect()
 }
