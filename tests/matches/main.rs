@@ -9,6 +9,7 @@ mod handshake;
 mod joining;
 mod leaving;
 mod lifecycle;
+mod links;
 mod lockstep;
 mod migration;
 mod moments;
