@@ -15,6 +15,8 @@ const MAX_TICKS: u64 = 1 << 31;
 const DEMO_TICKS: u64 = 210;
 pub(crate) const MAX_LAG_MS: u32 = 600;
 pub(crate) const MAX_LOSS_PERCENT: u32 = 50;
+pub(crate) const MIN_KBIT: u32 = 16;
+const MAX_KBIT: u32 = 1_000_000;
 
 /// A small action game that shows Rollstep's four netcodes. Without a command it runs the demo.
 #[derive(Debug, Parser)]
@@ -108,6 +110,9 @@ pub(crate) struct PlayArgs {
     /// The share of your datagrams that are lost, in percent
     #[arg(long, value_name = "PERCENT", default_value_t = 2, value_parser = value_parser!(u32).range(..=i64::from(MAX_LOSS_PERCENT)))]
     pub(crate) loss: u32,
+    /// What your link carries each way, in kbit/s [default: no limit]
+    #[arg(long, value_name = "KBIT", value_parser = value_parser!(u32).range(i64::from(MIN_KBIT)..=i64::from(MAX_KBIT)))]
+    pub(crate) bandwidth: Option<u32>,
     /// The mode to start in
     #[arg(long, default_value = "predict")]
     pub(crate) mode: ModeArg,

@@ -61,6 +61,10 @@ pub(crate) fn describe_event(event: &Event) -> Option<String> {
         }
         Event::Interrupted { players, .. } => format!("nothing heard from {}", name(*players)),
         Event::Recovered { players, .. } => format!("{} is back", name(*players)),
+        Event::Congestion { players, is_congested, .. } => {
+            let state = if *is_congested { "congested" } else { "clear again" };
+            format!("the link to {} is {state}", name(*players))
+        }
         Event::Reconnecting { reason, .. } => match reason {
             Disconnection::HostSilent => "cut off: the host is silent",
             Disconnection::NoMajority => "cut off: too few players are in reach",

@@ -55,7 +55,7 @@ impl LocalMatch {
         let other_guests = (1..bots).map(|_| Options::new());
         let mut local = Self::start(settings, world, args.seed, Options::new(), other_guests)?;
         local.guest.bot.take_if(|_| !unattended);
-        let conditions = bad_link(args.lag, args.loss).both_directions(true);
+        let conditions = own_link(args.lag, args.loss, args.bandwidth);
         local.guest.session.transport_mut().set_conditions(conditions);
         Ok(local)
     }
@@ -74,6 +74,12 @@ impl LocalMatch {
         }
         Ok(())
     }
+}
+
+/// Both directions of the player's link.
+pub(crate) fn own_link(round_trip_ms: u32, loss_percent: u32, kbit: Option<u32>) -> Conditions {
+    let conditions = bad_link(round_trip_ms, loss_percent).both_directions(true);
+    kbit.map_or(conditions, |kbit| conditions.bandwidth(kbit * 125))
 }
 
 /// One direction of a link with about this round trip.

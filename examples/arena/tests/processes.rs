@@ -1,5 +1,7 @@
 //! The `arena` program, as separate processes on loopback.
 
+#[path = "processes/congestion.rs"]
+mod congestion;
 #[path = "processes/serve.rs"]
 mod serve;
 

@@ -11,12 +11,14 @@ use super::graph::Graph;
 use super::hud::{self, Notices};
 use super::view::View;
 use super::{Screen, controls};
-use crate::cli::{MAX_LAG_MS, MAX_LOSS_PERCENT, ModeArg, PlayArgs, TopologyArg};
-use crate::local_match::bad_link;
+use crate::cli::{MAX_LAG_MS, MAX_LOSS_PERCENT, MIN_KBIT, ModeArg, PlayArgs, TopologyArg};
+use crate::local_match::own_link;
 use crate::{Failure, LocalMatch, Participant, console, headless};
 
 const LAG_STEP_MS: u32 = 40;
 const LOSS_STEP_PERCENT: u32 = 2;
+/// The keys halve and double the bandwidth. Above this, there is no limit.
+const WIDEST_KBIT: u32 = 512;
 /// A shorter wait for a tick is not worth a message.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(300);
 /// How long the end of a match with other machines stays on screen.
@@ -30,6 +32,7 @@ pub(super) struct Live {
     since_end: Duration,
     lag_ms: u32,
     loss_percent: u32,
+    kbit: Option<u32>,
     smoothing: bool,
     ghosts: bool,
     view: View,
@@ -40,9 +43,9 @@ pub(super) struct Live {
 impl Live {
     pub(super) fn practice(args: PlayArgs) -> Result<Self, Failure> {
         let LocalMatch { guest, others } = LocalMatch::practice(&args, false)?;
-        let (lag_ms, loss_percent) = (args.lag, args.loss);
+        let (lag_ms, loss_percent, kbit) = (args.lag, args.loss, args.bandwidth);
         let practice = Some((Company::start(others), args));
-        Ok(Self { lag_ms, loss_percent, practice, ..Self::new(guest) })
+        Ok(Self { lag_ms, loss_percent, kbit, practice, ..Self::new(guest) })
     }
 
     pub(super) fn new(me: Participant) -> Self {
@@ -53,6 +56,7 @@ impl Live {
             since_end: Duration::ZERO,
             lag_ms: 0,
             loss_percent: 0,
+            kbit: None,
             smoothing: true,
             ghosts: true,
             view: View::new(),
@@ -91,8 +95,14 @@ impl Live {
             LOSS_STEP_PERCENT,
             MAX_LOSS_PERCENT,
         );
+        if is_key_pressed(KeyCode::Key5) {
+            self.kbit = Some(self.kbit.map_or(WIDEST_KBIT, |kbit| (kbit / 2).max(MIN_KBIT)));
+        }
+        if is_key_pressed(KeyCode::Key6) {
+            self.kbit = self.kbit.map(|kbit| kbit * 2).filter(|&kbit| kbit <= WIDEST_KBIT);
+        }
         let me = &mut self.me;
-        let conditions = bad_link(self.lag_ms, self.loss_percent).both_directions(true);
+        let conditions = own_link(self.lag_ms, self.loss_percent, self.kbit);
         me.session.transport_mut().set_conditions(conditions);
 
         if is_key_pressed(KeyCode::X) {
@@ -123,7 +133,7 @@ impl Live {
         };
         let is_lockstep = self.me.session.mode() == Mode::Lockstep;
         args.mode = if is_lockstep { ModeArg::Lockstep } else { ModeArg::Predict };
-        (args.lag, args.loss) = (self.lag_ms, self.loss_percent);
+        (args.lag, args.loss, args.bandwidth) = (self.lag_ms, self.loss_percent, self.kbit);
         *self = Self { smoothing: self.smoothing, ghosts: self.ghosts, ..Self::practice(args)? };
         Ok(())
     }
@@ -172,6 +182,7 @@ impl Live {
 
     fn keys(&self) -> Vec<(&'static str, String)> {
         let state = |on| if on { "on" } else { "off" };
+        let bandwidth = self.kbit.map_or("no limit".to_owned(), |kbit| format!("{kbit} kbit/s"));
         let mut keys = vec![
             ("WASD", "move".to_owned()),
             ("Space", "swing (left click)".to_owned()),
@@ -182,6 +193,7 @@ impl Live {
         keys.extend([
             ("1 2", format!("added lag: {} ms", self.lag_ms)),
             ("3 4", format!("added loss: {}%", self.loss_percent)),
+            ("5 6", format!("bandwidth: {bandwidth}")),
             ("B", format!("smoothing: {}", state(self.smoothing))),
             ("G", format!("confirmed ghosts: {}", state(self.ghosts))),
             ("X", "force a desync".to_owned()),
