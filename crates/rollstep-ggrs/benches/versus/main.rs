@@ -17,7 +17,7 @@ use self::report::Report;
 
 type Group = (&'static str, fn(&mut Report));
 
-const GROUPS: [Group; 8] = [
+const GROUPS: [Group; 9] = [
     ("tiny", cpu::tiny),
     ("analog", cpu::analog),
     ("arena", cpu::arena),
@@ -26,6 +26,7 @@ const GROUPS: [Group; 8] = [
     ("growth", cpu::growth),
     ("traffic", real_time::traffic),
     ("lockstep", real_time::lockstep),
+    ("narrow", real_time::narrow),
 ];
 
 fn main() -> ExitCode {

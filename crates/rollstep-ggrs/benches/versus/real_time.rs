@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use crate::report::{Report, Target};
-use crate::rig::{ArenaScript, FRAME, LIBRARIES, Match, Plain, Setup, TICK_RATE, Workload};
+use crate::rig::{
+    ArenaScript, FRAME, LIBRARIES, Match, Plain, Progress, Setup, TICK_RATE, Workload,
+};
 
 const WARM_UP_SECONDS: u32 = 2;
 
@@ -60,13 +62,31 @@ pub(crate) fn lockstep(report: &mut Report) {
     for (loss, target, mut ladder) in cases {
         let least = [0, 1, 2].map(|library| {
             let smooth = ladder.iter_mut().find_map(|(delay, matches)| {
-                let (progress, _) = matches[library].take_counts();
-                let stalled = 100.0 * progress.stalls as f64 / progress.frames as f64;
+                let stalled = matches[library].take_counts().0.stalled_percent();
                 (stalled < 1.0).then_some(f64::from(*delay))
             });
             smooth.unwrap_or(f64::INFINITY)
         });
         report.row(&format!("Input delay, {:.0}% loss", loss * 100.0), least, target);
+    }
+}
+
+pub(crate) fn narrow(report: &mut Report) {
+    report.heading(
+        "A narrow link",
+        "With 4 players and analog input, in 30 s of real time: the percentage of frames that show no\n\
+         new tick, when one guest's uplink is narrow behind a queue of 64 kB. The others may predict\n\
+         45 ticks, as Rollstep does.",
+    );
+    let mut cases = [512, 256, 128].map(|kbit| {
+        let setup =
+            Setup { uplink_kbit: Some(kbit), window: 45, is_encrypted: true, ..Setup::new(4) };
+        (kbit, start(&Plain::analog(), setup))
+    });
+    play(report, cases.iter_mut().flat_map(|case| &mut case.1).collect(), 30);
+    for (kbit, matches) in cases {
+        let stalled = matches.map(|mut game| game.take_counts().0.stalled_percent());
+        report.row(&format!("Stalls at {kbit} kbit/s"), stalled, Target::AtMost(1.0));
     }
 }
 
@@ -91,5 +111,11 @@ fn play(report: &mut Report, mut matches: Vec<&mut Match>, seconds: u32) {
     }
     if late_frames * 100 > seconds * TICK_RATE {
         report.note_late_frames();
+    }
+}
+
+impl Progress {
+    fn stalled_percent(self) -> f64 {
+        100.0 * self.stalls as f64 / self.frames as f64
     }
 }

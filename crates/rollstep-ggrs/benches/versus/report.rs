@@ -34,7 +34,8 @@ impl Report {
             Target::Ratio(most) => self.judge(name, ratio <= most, format!("{most}×")),
         };
         let [ours, ggrs, fortress] = figures.map(rounded);
-        print_cells(name, [&ours, &ggrs, &fortress, &format!("{ratio:.2}×")], &verdict);
+        let ratio = if ratio.is_nan() { String::new() } else { format!("{ratio:.2}×") };
+        print_cells(name, [&ours, &ggrs, &fortress, &ratio], &verdict);
     }
 
     fn judge(&mut self, name: &str, holds: bool, most: String) -> String {

@@ -1,5 +1,5 @@
-//! A network in memory, with a fixed latency and independent losses. It does not allocate once it
-//! is warm, and costs little beside the libraries.
+//! A network in memory, with a fixed latency, independent losses and perhaps one narrow uplink. It
+//! does not allocate once it is warm, and costs little beside the libraries.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rollstep::determinism::Rng;
-use rollstep::transport::MAX_DATAGRAM;
+use rollstep::transport::{Conditioner, Conditions, MAX_DATAGRAM};
 
 use super::LATENCY;
 
@@ -33,6 +33,8 @@ struct Network {
     now: Duration,
     loss: f32,
     rng: Rng,
+    /// The last machine's.
+    uplink: Option<Conditioner>,
     inboxes: Vec<VecDeque<Datagram>>,
     spare: Vec<Vec<u8>>,
     traffic: Traffic,
@@ -46,6 +48,7 @@ impl Link {
             now: Duration::ZERO,
             loss: 0.0,
             rng: Rng::new(1),
+            uplink: None,
             inboxes: (0..machines).map(|_| VecDeque::with_capacity(ROOM)).collect(),
             spare: (0..machines * ROOM).map(|_| Vec::with_capacity(MAX_DATAGRAM)).collect(),
             traffic: Traffic::default(),
@@ -62,6 +65,11 @@ impl Link {
 
     pub(crate) fn set_loss(&self, loss: f32) {
         self.0.borrow_mut().loss = loss;
+    }
+
+    pub(crate) fn narrow(&self, kbit: u32) {
+        let conditions = Conditions::new().bandwidth(kbit * 125);
+        self.0.borrow_mut().uplink = Some(Conditioner::new(conditions));
     }
 
     pub(crate) fn take_traffic(&self) -> Traffic {
@@ -84,11 +92,17 @@ impl Port {
         write(&mut bytes);
         network.traffic.datagrams += 1;
         network.traffic.bytes += HEADER_BYTES + bytes.len() as u64;
-        if network.loss > 0.0 && network.rng.unit_f32() < network.loss {
-            return network.spare.push(bytes);
-        }
-        let datagram = Datagram { due: network.now + LATENCY, from: self.address, bytes };
-        network.inboxes[usize::from(to)].push_back(datagram);
+        let is_last = usize::from(self.address) + 1 == network.inboxes.len();
+        let wait = match network.uplink.as_mut().filter(|_| is_last) {
+            Some(uplink) => uplink.pass(network.now, bytes.len()).next(),
+            None => Some(Duration::ZERO),
+        };
+        let is_lost = network.loss > 0.0 && network.rng.unit_f32() < network.loss;
+        let Some(wait) = wait.filter(|_| !is_lost) else { return network.spare.push(bytes) };
+        let datagram = Datagram { due: network.now + wait + LATENCY, from: self.address, bytes };
+        let inbox = &mut network.inboxes[usize::from(to)];
+        let place = inbox.iter().rposition(|earlier| earlier.due <= datagram.due);
+        inbox.insert(place.map_or(0, |index| index + 1), datagram);
     }
 
     /// The sender of the next datagram that is due, and what `read` makes of it.

@@ -33,6 +33,8 @@ pub(crate) struct Setup {
     /// The input delay of a lockstep match. Without one the match predicts, with no delay.
     pub(crate) lockstep: Option<u32>,
     pub(crate) loss: f32,
+    /// The bandwidth of one guest's uplink.
+    pub(crate) uplink_kbit: Option<u32>,
     /// Only Rollstep can encrypt.
     pub(crate) is_encrypted: bool,
     /// How many ticks ggrs and fortress may predict.
@@ -47,6 +49,7 @@ impl Setup {
             players,
             lockstep: None,
             loss: 0.0,
+            uplink_kbit: None,
             is_encrypted: false,
             window: 8,
             is_sparse: false,
@@ -130,6 +133,9 @@ impl Match {
         assert!((0..3600).any(|_| started.connect()), "{library:?} did not connect");
         started.play(2 * u64::from(TICK_RATE));
         started.link.set_loss(setup.loss);
+        if let Some(kbit) = setup.uplink_kbit {
+            started.link.narrow(kbit);
+        }
         started.take_counts();
         started
     }
