@@ -20,6 +20,7 @@ pub(crate) struct Connection<A> {
     /// Handshakes that began before this point in the endpoint's order cannot replace it.
     pub(crate) serial: u64,
     pub(crate) last_heard: Duration,
+    pub(crate) last_pong: Option<u64>,
     remote_id: u16,
     cipher: Cipher,
     sent: u64,
@@ -42,6 +43,7 @@ impl<A> Connection<A> {
             paths,
             serial,
             last_heard: Duration::ZERO,
+            last_pong: None,
             remote_id,
             cipher,
             sent: 0,

@@ -5,7 +5,7 @@ use crate::connection::Connection;
 use crate::crypto::{Cipher, Exchange, macs_match};
 use crate::drops::Dropped;
 use crate::path::{Path, Paths};
-use crate::wire::{Control, Header, Hello, Mac, Step, VERSION};
+use crate::wire::{Control, Header, Hello, Kind, Mac, Step, VERSION};
 use crate::{PeerId, Refusal};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{fmt::Debug, time::Duration};
@@ -91,7 +91,7 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
             incoming.finished = Some((peer, remote_id, cipher.ok_or(Dropped::Forged)?));
             incoming.answer = None;
         }
-        let (serial, started) = (incoming.serial, incoming.started);
+        let serial = incoming.serial;
         let Some((peer, remote_id, cipher)) = incoming.finished.take() else {
             return self.answer(index, Step::Finish, out);
         };
@@ -107,8 +107,13 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
         let relay =
             self.connections.with_peer(peer).filter(|_| self.connections.relay() == Some(peer));
         if let Some(relay) = relay.filter(|relay| now < relay.last_heard + RELAY_SILENCE) {
-            if relay.last_heard > started + RELAY_SILENCE {
+            // Being heard proves nothing: a queue may still be delivering a dead relay's datagrams.
+            if relay.last_pong == Some(header.attempt) {
                 return self.refuse_finish(index, header, Refusal::IdentityInUse, out);
+            }
+            if let Some(id) = self.connections.id_of(peer) {
+                let ping = Control::Ping(header.attempt).encode();
+                self.connections.send(id, Kind::Control, &ping, out);
             }
             self.incoming[index].finished = Some((peer, remote_id, cipher));
             return Ok(());

@@ -144,7 +144,10 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
                     out,
                 );
             }
-            (Control::Pong(nonce), Path::Direct(_)) => paths.on_direct_pong(nonce),
+            (Control::Pong(nonce), Path::Direct(_)) => {
+                paths.on_direct_pong(nonce);
+                connection.last_pong = Some(nonce);
+            }
             (Control::Pong(_), Path::Relayed(_)) => {}
             (Control::UseRelay, _) => paths.fall_back(),
             (Control::Close, _) => {
