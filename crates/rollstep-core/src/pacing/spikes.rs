@@ -54,6 +54,11 @@ impl Spikes {
 
     /// Takes in the delay that this update needed, and the one that the link usually needs.
     pub(super) fn observe(&mut self, now: Duration, needed: f64, usual: f64, rate: f64) {
+        // Those from a time of longer delays say nothing about the link as it is now.
+        let is_outdated = |height: f64| height > usual + LONGEST * rate + 1.0;
+        if is_outdated(self.cover.into()) || is_outdated(self.recent[0].height) {
+            (self.cover, self.recent) = Default::default();
+        }
         if needed >= usual {
             let (height, _) = self.current.get_or_insert((needed, usual));
             *height = height.max(needed);
