@@ -81,7 +81,7 @@ impl<A> Connection<A> {
             self.cipher.open(counter, sealed.header, sealed.body, to).ok_or(Dropped::Forged)?;
         (self.sent_unanswered, self.last_heard) = (0, now);
         self.next_resync = now + RESYNC_INTERVAL;
-        Ok((len, self.window.insert(counter)))
+        Ok((len, self.window.insert(now, counter)))
     }
 
     /// Whether to ping after a datagram failed to open. A long outage may have taken the peer's

@@ -62,6 +62,19 @@ fn a_datagram_arrives_once_unless_4096_overtook_it() {
 }
 
 #[test]
+fn a_datagram_that_was_overtaken_long_ago_is_dropped() {
+    for mode in MODES {
+        let mut net = Network::star(mode, 2);
+        let [late, too_late] = [(); 2].map(|()| net.intercept(1, 0, b""));
+        net.chat(450, &[(1, 0)]);
+        assert!(net.deliver(&late));
+        net.chat(650, &[(1, 0)]);
+        assert!(!net.deliver(&too_late));
+        assert_eq!(dropped(net.at(0), "replayed"), 1);
+    }
+}
+
+#[test]
 fn traffic_resumes_after_minutes_of_outage() {
     let cases = [(&[(1, 0)][..], 1), (&[(1, 0), (0, 1)], 1), (&[(1, 0), (0, 1)], 50)];
     for (mode, (cuts, address)) in MODES.into_iter().flat_map(|mode| cases.map(|it| (mode, it))) {
