@@ -17,7 +17,7 @@ fn the_next_seeds_pass() {
     run(200..400);
 }
 
-/// Each of these found a fault in elections, endings, restarts or finding the host.
+/// Each of these found a fault in elections, endings, restarts, pacing or finding the host.
 #[test]
 fn seeds_that_once_failed_pass() {
     let seeds = [
@@ -25,7 +25,8 @@ fn seeds_that_once_failed_pass() {
         10433, 12528, 12942, 15086, 17457, 19460, 41496, 43072, 53316, 58050, 58244, 58370, 61026,
         69029, 83491, 85084, 89348, 93160, 94065, 94136, 99473, 6883, 7932, 11812, 23086, 31646,
         36549, 45753, 200372, 217834, 227528, 230960, 259622, 265143, 271032, 405714, 406673,
-        420440, 608333, 658892, 710481, 7731000499, 7731001034, 7731009317, 8812008098,
+        420440, 608333, 658892, 710481, 7731000499, 7731001034, 7731009317, 8812008098, 4627,
+        17585, 27075, 29388, 37232, 38378, 43461, 57502,
     ];
     for seed in seeds {
         rollstep_tests::run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rollstep::transport::Conditions;
 use rollstep::{Error, Event, Options, Refusal, Settings, Status, Topology};
 use rollstep_sim::MachineId;
 use rollstep_tests::Probe;
@@ -162,6 +163,18 @@ fn a_second_copy_takes_the_slot_and_the_first_is_told_at_once() {
         assert_eq!(player(&sim, copy), player(&sim, guest));
         finish(&mut sim, 3);
     });
+}
+
+#[test]
+fn a_restarted_host_is_no_second_copy_while_its_old_datagrams_still_arrive() {
+    let (mut sim, ids) = playing::<3>(Settings::mesh(3), round_trip(60));
+    sim.set_uplink(ids[0], Conditions::new().bandwidth(1500));
+    sim.run_for(secs(1));
+    let new = restart(&mut sim, ids[0], Duration::ZERO, ids[1]);
+    sim.run_for(secs(15));
+    assert_eq!(sim[new].error, None);
+    assert_eq!(player(&sim, new), player(&sim, ids[0]));
+    finish(&mut sim, 3);
 }
 
 #[test]

@@ -259,7 +259,9 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
             let is_current = self[machine].is_running()
                 && self[machine].stays().last().is_some_and(|last| std::ptr::eq(last, stay));
             let was_dropped = |fork: Tick| {
+                // After the last tick there is none on which it could be seen to leave.
                 !self[machine].is_running()
+                    || self[machine].stays().last().is_some_and(|last| last.start() == canon.end())
                     || (fork.get()..=canon.end().get()).map(Tick::new).any(is_out)
             };
             // Only a mesh peer that the others went on without may have ticks voided.

@@ -30,8 +30,10 @@ pub(super) enum Stage {
         tick: Tick,
         deadline: Duration,
     },
-    /// Has caught up, and needs a seat.
-    Ready,
+    /// Has caught up, and needs a seat. Transfers up to this one may hold bodies of confirmed ticks.
+    Ready {
+        last_transfer: u64,
+    },
     /// Its seat is ordered, and not confirmed yet.
     Seating,
     /// Plays or watches.
@@ -132,11 +134,18 @@ impl Guest {
         (self.following, self.admitted_players, self.budgets) = Default::default();
     }
 
-    pub(super) fn on_ready(&mut self, loaded: Tick) {
+    pub(super) fn on_ready(&mut self, cx: &Context, loaded: Tick) {
         if matches!(self.stage, Stage::Loading { tick, .. } if tick == loaded) {
             let needs_seat = !self.was_seated && !self.players.is_empty();
-            self.stage = if needs_seat { Stage::Ready } else { Stage::In };
+            let last_transfer = cx.peers.get(self.id).map_or(0, |peer| peer.link.uploads.last());
+            self.stage = if needs_seat { Stage::Ready { last_transfer } } else { Stage::In };
         }
+    }
+
+    /// Whether it has a seat, or is about to get one.
+    pub(super) fn is_player(&self, cx: &Context) -> bool {
+        cx.roster().active_seat(self.id).is_some()
+            || matches!(self.stage, Stage::Ready { .. } | Stage::Seating)
     }
 
     pub(super) fn on_resync(&mut self) {
@@ -189,11 +198,15 @@ impl Guest {
         }
     }
 
-    pub(super) fn offer_seat(&mut self, cx: &mut Context, ops: &mut HostOps) {
+    pub(super) fn offer_seat(&mut self, cx: &mut Context, ops: &mut HostOps, last_transfer: u64) {
         // A seat takes a tick. That is worth it in a pause for one whom the others may be waiting for.
         let is_returning = cx.roster().seats.iter().any(|seat| seat.peer == self.id);
         let is_running = (is_returning || !cx.roster().paused) && !cx.life.is_frozen();
         let Some(peer) = cx.peers.get(self.id).filter(|_| is_running) else { return };
+        // A member may become the host, and then nobody could send it a body that it lacks.
+        if cx.settings.is_mesh() && !peer.link.uploads.is_delivered(last_transfer) {
+            return;
+        }
         // The news has to reach the joiner, and its first input frame everybody else.
         let round_trip = peer.link.meter.round_trip;
         let trips = if cx.settings.is_mesh() { 2.0 } else { 1.0 };

@@ -108,7 +108,7 @@ impl Host {
         let Some(following) = &mut guest.following else { return };
         match message {
             ToHost::Finished { round } => following.has_finished |= round == cx.life.round(),
-            ToHost::Ready { round, tick } if round == cx.life.round() => guest.on_ready(tick),
+            ToHost::Ready { round, tick } if round == cx.life.round() => guest.on_ready(cx, tick),
             ToHost::Ready { .. } => {}
             ToHost::Resync => guest.on_resync(),
             ToHost::AwaitOutcomes(id) => guest.await_outcomes(cx, id),
@@ -149,7 +149,9 @@ impl Host {
                     Stage::Waiting => {
                         guest.welcome(cx, world, &timeline.settled, &mut self.captures, has_started)
                     }
-                    Stage::Ready => guest.offer_seat(cx, &mut self.ops),
+                    Stage::Ready { last_transfer } => {
+                        guest.offer_seat(cx, &mut self.ops, last_transfer)
+                    }
                     _ => {}
                 }
             }

@@ -80,7 +80,8 @@ impl Host {
     }
 
     pub(crate) fn name_delivered_bodies(&mut self, cx: &Context) {
-        self.relay.name_delivered(cx, &mut self.ops);
+        let is_player = |peer| self.guests.get(&peer).is_some_and(|guest| guest.is_player(cx));
+        self.relay.name_delivered(cx, &mut self.ops, is_player);
     }
 }
 
@@ -102,14 +103,19 @@ impl CommandRelay {
     }
 
     /// Names each body that every player has, so that nobody stalls on it.
-    fn name_delivered(&mut self, cx: &Context, ops: &mut HostOps) {
+    fn name_delivered(
+        &mut self,
+        cx: &Context,
+        ops: &mut HostOps,
+        is_player: impl Fn(PeerId) -> bool,
+    ) {
         self.bodies.retain_mut(|body| {
             let seat = cx.roster().active().find(|seat| seat.tenure() == body.sender);
             let Some(seat) = seat.filter(|seat| seat.next_command <= body.id.number) else {
                 return false;
             };
             let lacks_it = |&(peer, transfer): &(PeerId, u64)| {
-                cx.roster().active_seat(peer).is_some()
+                is_player(peer)
                     && cx
                         .peers
                         .get(peer)

@@ -63,6 +63,11 @@ impl Uploads {
         self.queued
     }
 
+    /// The number of the last one.
+    pub(crate) fn last(&self) -> u64 {
+        self.queued
+    }
+
     pub(crate) fn is_delivered(&self, number: u64) -> bool {
         number + (self.queue.len() + self.unacked.len()) as u64 <= self.queued
     }

@@ -140,9 +140,18 @@ fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
             && !storm.sim[id].stays().is_empty()
             && !storm.sim[id].events.iter().any(is_dropped)
     };
+    // One who does not know that the door has joined does not answer its proposal.
+    let is_known = |door: MachineId| {
+        let players = storm.sim[door].session.local_players();
+        let knows = |id: MachineId| (players - storm.sim[id].session.players()).is_empty();
+        storm.sim.ids().filter(|&id| is_member(id) && !is_lost(storm, id)).all(knows)
+    };
     let mut lost = storm.sim.ids().filter(|&id| is_lost(storm, id));
     let (Some(old), None) = (lost.next(), lost.next()) else { return false };
-    let is_back = |fate: &Fate| fate.predecessor == Some(old) && fate.door.is_some_and(is_member);
+    let is_back = |fate: &Fate| {
+        fate.predecessor == Some(old)
+            && fate.door.is_some_and(|door| is_member(door) && is_known(door))
+    };
     storm.fates.iter().any(is_back) && storm.fates.iter().all(|fate| !fate.has_moved)
 }
 
