@@ -117,7 +117,8 @@ impl Core {
     fn do_chores(&mut self, world: &mut dyn World, net: &mut dyn Network) {
         (self.chores_due, self.next_chores) = (false, self.cx.now + CHORES_INTERVAL);
         self.follow_roster(net);
-        self.election.update(&mut self.cx, net, self.timeline.is_loaded());
+        let has_state = self.timeline.is_loaded() && !self.timeline.settled.lacks_body();
+        self.election.update(&mut self.cx, net, has_state);
         self.follow_lifecycle();
         let trouble = self.election.trouble();
         self.host.iter_mut().for_each(|host| host.tell_trouble(&mut self.cx, trouble));

@@ -70,6 +70,8 @@ pub(crate) struct Membership {
     cut_off: Option<(Duration, Option<Disconnection>)>,
     /// When the backlog was last measured, and what it was.
     backlog: (Duration, u64),
+    /// Since when the next tick has lacked a body that is not on its way.
+    starved_since: Option<Duration>,
 }
 
 impl Membership {
@@ -206,6 +208,7 @@ impl Membership {
         }
         if cx.life.is_in_match() && timeline.is_loaded() && !cx.is_host() {
             self.watch_backlog(cx, timeline);
+            self.watch_bodies(cx, timeline);
         }
         if cx.settings.is_mesh() {
             // Those who went on without this member may all have left before they could say so.
@@ -310,6 +313,16 @@ impl Membership {
         if has_met_all && backlog(cx, timeline) <= u64::from(cx.settings.max_delay()) {
             cx.tell_host(ToHost::Ready { round: cx.life.round(), tick });
             self.phase = Phase::In;
+        }
+    }
+
+    /// A body is ignored if it comes before the news that its sender is the host. A state makes up for it.
+    fn watch_bodies(&mut self, cx: &mut Context, timeline: &Timeline) {
+        let is_starved = timeline.settled.lacks_body()
+            && cx.host_peer().is_some_and(|host| host.link.download.is_none());
+        self.starved_since = is_starved.then(|| self.starved_since.unwrap_or(cx.now));
+        if self.starved_since.take_if(|since| cx.now > *since + cx.settings.timeout).is_some() {
+            self.skip_ahead(cx);
         }
     }
 

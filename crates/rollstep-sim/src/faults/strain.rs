@@ -111,6 +111,8 @@ impl<G: Game> Storm<G> {
 
     /// Says whose latency or traffic is still above what the plan's links explain.
     pub(super) fn lingering_trouble(&self) -> Option<String> {
+        // A crashed server's datagrams may trickle out of a queue for a long time.
+        self.host()?;
         let (longest, most) = (self.longest_latency(), self.plan.play_rate::<G>().into());
         let plays =
             |&id: &MachineId| self.fates[id.0].watch.is_playing(&self.sim[id], self.sim.now());

@@ -164,8 +164,11 @@ fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
     let is_findable = |other: MachineId| {
         let Fate { watch, has_moved, .. } = &storm.fates[other.0];
         let is_known = watch.first_played.is_some_and(|time| time <= fate.watch.confirmed_at);
+        // A joiner learns addresses from the host, which has none of those that it reaches by a relay.
+        let was_joining = fate.players > 0 && !fate.watch.is_seated;
         let machine = &storm.sim[other];
         is_known
+            && (!was_joining || storm.sim.traffic(id, other).datagrams > 0)
             && !has_moved
             && machine.is_running()
             && !(machine.session.local_players() & storm.sim[id].session.players()).is_empty()
