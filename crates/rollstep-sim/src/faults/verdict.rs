@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rollstep::{Disconnection, Error, Event, Game, Players, Refusal, Topology};
+use rollstep::{Disconnection, Error, Event, Game, Players, Refusal, Tick, Topology};
 
 use super::Subject;
 use super::storm::{Fate, Storm};
@@ -16,7 +16,8 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
     let mut endings = sim
         .ids()
         .filter(|&id| !sim[id].stays().is_empty())
-        .filter_map(|id| storm.fates[id.0].watch.ending);
+        .filter_map(|id| storm.fates[id.0].watch.ending)
+        .filter(|&ending| !is_forgotten(storm, ending));
     let ending = endings.next();
     if endings.any(|other| Some(other) != ending) {
         return Err("the machines ended on different states".to_owned());
@@ -42,6 +43,18 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
     sim.check_but(subject.world(), was_damaged).map_err(|divergence| divergence.to_string())?;
     subject.after_match(sim, storm.is_pure)?;
     Ok(sim.running().any(|machine| machine.session.is_host()))
+}
+
+/// Whether a mesh's host that was a quorum by itself came to this end, and was then restarted.
+/// Members who missed it play on.
+fn is_forgotten<G: Game>(storm: &Storm<G>, ending: (Tick, u64)) -> bool {
+    storm.fates.iter().filter_map(|fate| fate.predecessor).any(|old| {
+        let session = &storm.sim[old].session;
+        storm.fates[old.0].watch.ending == Some(ending)
+            && session.is_host()
+            && 2 * session.local_players().len() >= session.players().len()
+            && has_new_host(storm)
+    })
 }
 
 fn has_lost_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
