@@ -176,10 +176,12 @@ fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
     let has_played = fate.watch.first_played.is_some();
     let is_findable = |other: MachineId| {
         let Fate { watch, has_moved, .. } = &storm.fates[other.0];
-        let is_known = watch.first_played.is_some_and(|time| time <= fate.watch.confirmed_at);
+        let (machine, reached) = (&storm.sim[other], storm.sim[id].session.confirmed_tick());
+        // One that was frozen confirms old ticks late, so both the time and the tick must fit.
+        let is_known = watch.first_played.is_some_and(|time| time <= fate.watch.confirmed_at)
+            && machine.stays().first().is_none_or(|stay| stay.start() <= reached);
         // A joiner learns addresses from the host, which has none of those that it reaches by a relay.
         let was_joining = fate.players > 0 && !fate.watch.is_seated;
-        let machine = &storm.sim[other];
         is_known
             && (!was_joining || storm.sim.traffic(id, other).datagrams > 0)
             && !has_moved
