@@ -29,6 +29,7 @@ impl Seating {
         if !cx.life.is_in_match() {
             return;
         }
+        let before = self.seen.take();
         let roster = self.seen.insert(cx.log.head().roster.clone());
         let (head, is_mesh) = (cx.head(), cx.settings.is_mesh());
         let takes_input = cx.is_host() || is_mesh && cx.seat().is_some();
@@ -39,6 +40,12 @@ impl Seating {
             if tenure.is_some() && tenure != seat.map(Seat::tenure) {
                 release(cx, net, index, seat.is_some());
                 on_left(id);
+            } else if is_mesh
+                && tenure.is_none()
+                && before.as_ref().is_some_and(|before| may_return(id, before, roster))
+            {
+                // A joiner takes no input frames yet, but may have heard that this tenure was over.
+                cx.peers[index].pardon();
             }
             let Some(seat) = seat else { continue };
             let first = if is_mesh { seat.first_input.max(head + 1) } else { seat.first_input };
@@ -49,6 +56,13 @@ impl Seating {
             }
         }
     }
+}
+
+/// Whether a tenure that `peer` had `before` is over, though not for good.
+fn may_return(peer: PeerId, before: &Roster, now: &Roster) -> bool {
+    let seat = now.seats.iter().find(|seat| seat.peer == peer);
+    (before.active_seat(peer).zip(seat))
+        .is_some_and(|(old, new)| new.vacated.is_some() || new.tenure() != old.tenure())
 }
 
 /// The peer at `index` may come back over its connection, unless it has gone for good.
