@@ -19,6 +19,8 @@ pub(super) struct Connections<T: Transport> {
     now: Duration,
     /// Whether the first connection has yet to be made.
     is_dialling: bool,
+    /// The way to whoever answered it, who may close it before the engine has asked.
+    first_contact: Option<(PeerId, Vec<u8>)>,
     refusal: Option<(rollstep_net::Refusal, Duration)>,
     fault: Option<io::Error>,
     buffer: Box<[u8; MAX_DATAGRAM]>,
@@ -34,6 +36,7 @@ impl<T: Transport> Connections<T> {
             transport,
             now: Duration::ZERO,
             is_dialling,
+            first_contact: None,
             refusal: None,
             fault: None,
             buffer,
@@ -84,10 +87,12 @@ impl<T: Transport> Connections<T> {
         while let Some(event) = self.endpoint.next_event() {
             match event {
                 Event::Connected { peer, is_dialled, .. } => {
-                    if is_dialled {
+                    let id = peer.to_bytes().into();
+                    if is_dialled && self.is_dialling {
                         (self.is_dialling, self.refusal) = (false, None);
+                        self.first_contact = Some(id).zip(self.endpoint.contact(peer));
                     }
-                    engine.connected(self.now, peer.to_bytes().into(), is_dialled);
+                    engine.connected(self.now, id, is_dialled);
                 }
                 Event::Closed { peer, .. } => engine.disconnected(peer.to_bytes().into()),
                 Event::Replaced { peer, .. } => engine.replaced(peer.to_bytes().into()),
@@ -112,7 +117,8 @@ impl<T: Transport> Network for Connections<T> {
     }
 
     fn contact(&self, peer: PeerId) -> Option<Vec<u8>> {
-        self.endpoint.contact(lower(peer))
+        let first = self.first_contact.as_ref().filter(|(id, _)| *id == peer);
+        self.endpoint.contact(lower(peer)).or_else(|| first.map(|(_, contact)| contact.clone()))
     }
 
     fn dial(&mut self, contact: &[u8]) {
