@@ -186,18 +186,21 @@ impl<G: Game> Storm<G> {
     pub(super) fn is_everybody_playing(&self) -> bool {
         self.sim
             .ids()
-            .filter(|&id| self.sim[id].is_running() && !self.fates[id.0].was_removed)
+            .filter(|&id| self.is_awaited(id))
             .all(|id| self.fates[id.0].watch.is_playing(&self.sim[id], self.sim.now()))
     }
 
     /// Whether every running player shows the pause, whenever it arrived.
     pub(super) fn is_everybody_paused(&self) -> bool {
-        let is_awaited = |&id: &MachineId| {
-            self.sim[id].is_running()
-                && self.fates[id.0].players > 0
-                && !self.fates[id.0].was_removed
-        };
+        let is_awaited = |&id: &MachineId| self.is_awaited(id) && self.fates[id.0].players > 0;
         self.sim.ids().filter(is_awaited).all(|id| self.sim[id].session.status() == Status::Paused)
+    }
+
+    /// One that a second copy has replaced at the results keeps showing them.
+    fn is_awaited(&self, id: MachineId) -> bool {
+        let (machine, fate) = (&self.sim[id], &self.fates[id.0]);
+        let is_replaced = fate.was_copied && machine.session.status() == Status::Ended;
+        machine.is_running() && !fate.was_removed && !is_replaced
     }
 
     /// A call may come at a bad moment, and is then refused.
