@@ -48,6 +48,8 @@ impl Backlogs {
 
     /// Confirms the records that `from` sent ahead. Returns whether the log now ends at `head`.
     pub(super) fn adopt(&self, cx: &mut Context, from: PeerId, ballot: Ballot, head: Tick) -> bool {
+        // Closing the gap before those would confirm ticks that the election has not seen.
+        cx.log.forget_early_runs();
         for run in self.runs(from, ballot).filter(|run| run.end <= head + 1) {
             cx.log.accept(run);
         }
