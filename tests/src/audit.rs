@@ -44,8 +44,8 @@ pub struct Audit {
     /// The earliest tick of this match after which a world was damaged.
     first_damage: Option<u64>,
     hosts_tick: Tick,
-    /// The digest that the last match ended with.
-    last_result: Option<u64>,
+    /// The digests that the last match ended with: several, if a world was damaged.
+    last_results: Vec<u64>,
 }
 
 impl Audit {
@@ -59,7 +59,7 @@ impl Audit {
             books: Vec::new(),
             first_damage: None,
             hosts_tick: Tick::new(0),
-            last_result: None,
+            last_results: Vec::new(),
         }
     }
 }
@@ -86,7 +86,7 @@ impl Subject for Audit {
             self.hosts_tick = session.confirmed_tick();
         }
         books.watch_oldest(session, is_calm, self.hosts_tick);
-        let is_at_results = self.last_result == Some(machine.world.digest);
+        let is_at_results = self.last_results.contains(&machine.world.digest);
         let is_active = !is_calm && !is_at_results && session.status() == Status::Playing;
         for player in session.local_players() {
             let presses = u8::from(is_active && rng.chance(0.03));
@@ -129,7 +129,8 @@ impl Subject for Audit {
             marks.sort();
             effects.insert(record.tick(), (hash(&plain), marks));
         }
-        self.last_result = Some(plain.digest);
+        let finishers = sim.running().filter(|machine| !machine.stays().is_empty());
+        self.last_results = finishers.map(|machine| machine.world.digest).collect();
         let mut events = sim.ids().flat_map(|id| &sim[id].events);
         let has_new_host = events.any(|event| matches!(event, Event::HostChanged { .. }));
         let first_damage = self.first_damage.take();
@@ -233,7 +234,8 @@ impl Books {
                 (Outcome::Unknown, Some(receipt)) => {
                     // One who rejoins just before the end has no time to ask for outcomes.
                     let second = u64::from(machine.session.tick_rate());
-                    let was_back_late = matches!(machine.stays(), [_, .., last] if last.end().since(last.start()) < second);
+                    let last = machine.stays().iter().skip(1).next_back();
+                    let was_back_late = last.is_some_and(|it| it.end().since(it.start()) < second);
                     !machine.is_running()
                         || was_back_late
                         || !is_pure

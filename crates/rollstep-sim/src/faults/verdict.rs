@@ -165,7 +165,16 @@ fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
         fate.predecessor == Some(old)
             && fate.door.is_some_and(|door| is_member(door) && is_known(door))
     };
-    storm.fates.iter().any(is_back) && storm.fates.iter().all(|fate| !fate.has_moved)
+    // One that is out of the match just then, or has yet to load it, is a second loss.
+    let is_accounted_for = |id: MachineId| {
+        let fate = &storm.fates[id.0];
+        let is_outsider =
+            fate.players == 0 || fate.is_latecomer && storm.sim[id].stays().is_empty();
+        id == old || fate.predecessor == Some(old) || is_outsider || is_member(id)
+    };
+    storm.fates.iter().any(is_back)
+        && storm.fates.iter().all(|fate| !fate.has_moved)
+        && storm.sim.ids().all(is_accounted_for)
 }
 
 fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
