@@ -22,8 +22,13 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
     if endings.any(|other| Some(other) != ending) {
         return Err("the machines ended on different states".to_owned());
     }
-    // Guests who never heard of the rematch still stand at the end of the last match.
-    if sim.ids().all(|id| !sim[id].is_running() || sim[id].stays().is_empty()) {
+    // Guests who never heard of the rematch still stand at the end of the last match, as do those
+    // who arrived at its results.
+    let has_run_nothing = |id: MachineId| match sim[id].stays() {
+        [stay] => stay.start() == stay.end() && storm.fates[id.0].predecessor.is_some(),
+        stays => stays.is_empty(),
+    };
+    if sim.ids().all(|id| !sim[id].is_running() || has_run_nothing(id)) {
         return if must_survive(storm) {
             Err("the match died although enough of it survived".to_owned())
         } else {
