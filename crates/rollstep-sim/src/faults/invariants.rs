@@ -16,6 +16,8 @@ pub(super) struct Watch {
     blend: f32,
     confirmed: Tick,
     pub(super) confirmed_at: Duration,
+    input_tick: Tick,
+    input_at: Duration,
     repairs: u64,
     events_read: usize,
     pub(super) event_at: Duration,
@@ -36,6 +38,11 @@ impl Watch {
         machine.session.status() == Status::Playing
             && self.confirmed > Tick::new(0)
             && now < self.confirmed_at + STANDSTILL
+    }
+
+    /// A joiner makes none until the tick that the host has named for its first.
+    pub(super) fn is_making_input(&self, now: Duration) -> bool {
+        now < self.input_at + STANDSTILL
     }
 
     /// `note` is told what is worth knowing about a failure.
@@ -83,6 +90,9 @@ impl Watch {
         let old_blend = std::mem::replace(&mut self.blend, session.blend());
         if confirmed != old_confirmed {
             self.confirmed_at = now;
+        }
+        if std::mem::replace(&mut self.input_tick, session.input_tick()) != self.input_tick {
+            self.input_at = now;
         }
         // Predictions past the end of a match are taken back.
         let problem = if !was_reset && tick < old_tick && tick != confirmed {

@@ -119,7 +119,10 @@ impl<G: Game> Storm<G> {
         self.sim.ids().filter(plays).find_map(|id| {
             let (session, events) = (&self.sim[id].session, &self.sim[id].events);
             let latency = session.input_tick().since(session.confirmed_tick());
-            if latency as f64 > longest && !session.local_players().is_empty() {
+            if latency as f64 > longest
+                && self.fates[id.0].watch.is_making_input(self.sim.now())
+                && !session.local_players().is_empty()
+            {
                 return Some(format!("{id} waits {latency} ticks for records, not {longest:.0}"));
             }
             let has_commands = matches!(events.last(), Some(Event::Command { .. }))
