@@ -33,7 +33,7 @@ impl Guest {
         }
         // The state must show its seat as it is now, or it would make input frames for one that is gone.
         let seat = cx.roster().active_seat(id);
-        if settled.tick() < seat.map_or(self.admitted, |seat| seat.joined) {
+        if settled.tick() < seat.map_or(self.admitted, |seat| seat.joined.max(self.admitted)) {
             return;
         }
         let tenure = |roster: &Roster| roster.active_seat(id).map(Seat::tenure);
@@ -43,6 +43,8 @@ impl Guest {
             capture.record.tick + 1 >= cx.log.feed().first()
                 && (may_be_old || capture.record.tick + cx.history() >= cx.head())
                 && tenure(&capture.record.roster) == tenure(cx.roster())
+                // One who comes back after the end still has its seat, but not the input that it gave.
+                && (seat.is_none() || capture.record.tick >= self.admitted)
         });
         let capture =
             match shared.map_or_else(|| captures.since(cx, world, settled, settled.tick()), Ok) {
