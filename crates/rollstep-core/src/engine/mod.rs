@@ -195,7 +195,13 @@ impl Core {
         match host {
             _ if !timeline.is_loaded() => {}
             Some(host) => host.serve_repairs(cx, world, &timeline.settled),
-            None => self.repair.update(cx, world, timeline, is_wrong),
+            None => {
+                // The game has been told the result, which a later host must not change.
+                if self.ending.is_finished() {
+                    self.repair.drop_claims();
+                }
+                self.repair.update(cx, world, timeline, is_wrong);
+            }
         }
         let is_reference = host.is_some() || self.ending.is_finished();
         let agreed = if is_reference { timeline.settled.tick() } else { self.repair.agreed() };

@@ -90,6 +90,10 @@ impl RepairClient {
         }
     }
 
+    pub(crate) fn drop_claims(&mut self) {
+        self.claims.clear();
+    }
+
     pub(crate) fn on_offer(&mut self, cx: &mut Context, timeline: &Timeline, offer: RepairOffer) {
         let may_report = self.may_report(cx);
         let Some(repair) = self

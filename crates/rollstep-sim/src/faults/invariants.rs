@@ -79,6 +79,9 @@ impl Watch {
                 Event::Interrupted { players, .. } => self.unheard |= *players,
                 Event::Recovered { players, .. } => self.unheard = self.unheard - *players,
                 Event::Left { player, .. } => self.unheard = self.unheard - (*player).into(),
+                Event::Desync { .. } if self.ending.is_some() => {
+                    return Err("its result was overturned".to_owned());
+                }
                 Event::Ended { tick, hash, .. } => self.ending = Some((*tick, *hash)),
                 _ => {}
             }

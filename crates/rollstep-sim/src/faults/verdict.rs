@@ -17,7 +17,7 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
         .ids()
         .filter(|&id| !sim[id].stays().is_empty())
         .filter_map(|id| storm.fates[id.0].watch.ending)
-        .filter(|&ending| !is_forgotten(storm, ending));
+        .filter(|&ending| !is_forgotten(storm, ending) && !is_stragglers(storm, ending));
     let ending = endings.next();
     if endings.any(|other| Some(other) != ending) {
         return Err("the machines ended on different states".to_owned());
@@ -60,6 +60,19 @@ fn is_forgotten<G: Game>(storm: &Storm<G>, ending: (Tick, u64)) -> bool {
             && 2 * session.local_players().len() >= session.players().len()
             && has_new_host(storm)
     })
+}
+
+/// Whether this is the end of a damaged member that missed its host's, and then took its place.
+fn is_stragglers<G: Game>(storm: &Storm<G>, ending: (Tick, u64)) -> bool {
+    let hosts_ended = |id: MachineId| {
+        let was_host = storm.sim[id].session.is_host() || storm.fates[id.0].has_left;
+        was_host && is_lost(storm, id) && storm.fates[id.0].watch.ending.is_some()
+    };
+    let is_damaged_host = |id: MachineId| {
+        let Fate { was_corrupted, watch, .. } = &storm.fates[id.0];
+        *was_corrupted && watch.ending == Some(ending) && storm.sim[id].session.is_host()
+    };
+    has_new_host(storm) && storm.sim.ids().any(hosts_ended) && storm.sim.ids().any(is_damaged_host)
 }
 
 fn has_lost_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
