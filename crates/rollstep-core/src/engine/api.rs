@@ -309,6 +309,7 @@ impl<G: Game> Engine<G> {
 /// The insides, for the liars of `hostile/`.
 #[cfg(any(test, fuzzing))]
 impl<G: Game> Engine<G> {
+    #[cfg(test)]
     pub(crate) fn cx(&self) -> &Context {
         &self.core.cx
     }
