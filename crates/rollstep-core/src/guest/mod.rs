@@ -191,8 +191,10 @@ impl Membership {
         timeline: &Timeline,
         trouble: Option<Trouble>,
     ) {
+        if self.phase == Phase::Outside {
+            self.apply(cx, world);
+        }
         match self.phase {
-            Phase::Outside => self.apply(cx, world),
             Phase::Applied if !self.was_admitted => {
                 cx.host().into_iter().for_each(|host| self.contacts.keep_calling(cx, net, host));
             }

@@ -19,7 +19,8 @@ pub(super) struct Connections<T: Transport> {
     now: Duration,
     /// Whether the first connection has yet to be made.
     is_dialling: bool,
-    /// The way to whoever answered it, who may close it before the engine has asked.
+    /// The way to whoever answered it, who may close it before the engine has run. It is kept for
+    /// that one update, after which it may be out of date.
     first_contact: Option<(PeerId, Vec<u8>)>,
     refusal: Option<(rollstep_net::Refusal, Duration)>,
     fault: Option<io::Error>,
@@ -53,7 +54,7 @@ impl<T: Transport> Connections<T> {
 
     /// Hands the engine everything that has arrived.
     pub(super) fn receive<G: Game>(&mut self, now: Duration, engine: &mut Engine<G>) {
-        self.now = now;
+        (self.now, self.first_contact) = (now, None);
         if let Err(error) = self.drain(engine).and(self.fault.take().map_or(Ok(()), Err)) {
             engine.fail(Error::Transport(error.to_string()));
         }
