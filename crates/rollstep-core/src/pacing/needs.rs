@@ -68,10 +68,12 @@ impl Needs<'_> {
     /// The peers that this participant's clock and delay depend on.
     pub(super) fn partners(&self) -> impl Iterator<Item = &Peer> {
         let (is_mesh, host) = (self.cx.settings.is_mesh(), self.cx.host());
-        self.cx
-            .peers
-            .iter()
-            .filter(move |peer| Some(peer.id) == host || is_mesh && peer.input_frames.is_some())
+        // The input of a member that is no longer heard comes through the host, and what was last
+        // measured of its link would count for ever.
+        let is_member = move |peer: &Peer| {
+            is_mesh && peer.input_frames.is_some() && peer.silence() < self.cx.settings.timeout
+        };
+        self.cx.peers.iter().filter(move |peer| Some(peer.id) == host || is_member(peer))
     }
 
     pub(super) fn rate(&self) -> f64 {
