@@ -197,7 +197,7 @@ impl<G: Game> Storm<G> {
     }
 
     /// One that a second copy has replaced at the results keeps showing them.
-    fn is_awaited(&self, id: MachineId) -> bool {
+    pub(super) fn is_awaited(&self, id: MachineId) -> bool {
         let (machine, fate) = (&self.sim[id], &self.fates[id.0]);
         let is_replaced = fate.was_copied && machine.session.status() == Status::Ended;
         machine.is_running() && !fate.was_removed && !is_replaced

@@ -119,7 +119,7 @@ impl<G: Game> Storm<G> {
         let (longest, most) = (self.longest_latency(), self.plan.play_rate::<G>().into());
         let plays =
             |&id: &MachineId| self.fates[id.0].watch.is_playing(&self.sim[id], self.sim.now());
-        self.sim.ids().filter(plays).find_map(|id| {
+        self.sim.ids().filter(|&id| self.is_awaited(id)).filter(plays).find_map(|id| {
             let (session, events) = (&self.sim[id].session, &self.sim[id].events);
             let latency = session.input_tick().since(session.confirmed_tick());
             if latency as f64 > longest
