@@ -56,6 +56,8 @@ pub(crate) struct Lifecycle {
     /// Counts rematches.
     round: u8,
     amendment: Option<Amendment>,
+    /// Whether the log holds it.
+    is_recorded: bool,
     /// The tick of the last amendment in this stay.
     amended: Tick,
     failure: Option<Error>,
@@ -104,11 +106,13 @@ impl Lifecycle {
         self.stage = if self.is_decided() { Stage::Decided } else { Stage::Playing };
         (self.ballot, self.followed) = (Some(amendment.ballot), Some(amendment.ballot));
         (self.amended, self.amendment) = (amendment.tick, Some(amendment));
+        self.is_recorded = false;
     }
 
-    /// Drops the last election's amendment once the log holds it.
+    /// Sets the last election's amendment aside while the log holds it. A new state can take the
+    /// log back to before it.
     pub(crate) fn confirm_through(&mut self, head: Tick) {
-        self.amendment.take_if(|amendment| amendment.tick <= head);
+        self.is_recorded = self.amended <= head;
     }
 
     pub(crate) fn decide(&mut self) {
@@ -166,7 +170,7 @@ impl Lifecycle {
     }
 
     pub(crate) fn amendment(&self) -> Option<&Amendment> {
-        self.amendment.as_ref()
+        self.amendment.as_ref().filter(|_| !self.is_recorded)
     }
 
     pub(crate) fn amended(&self) -> Tick {
