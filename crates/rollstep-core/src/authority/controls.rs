@@ -113,6 +113,10 @@ impl Controls {
         {
             return false;
         }
+        // A member that returns after the end must not give other input than its old self gave.
+        if cx.settings.is_mesh() && cx.log.head().is_last() {
+            return false;
+        }
         if cx.head().since(tick) > MAX_BACKLOG_TICKS {
             cx.fail(Error::Protocol("it asks for the input of more ticks than a match keeps"));
             return false;
