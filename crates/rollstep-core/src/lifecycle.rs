@@ -58,8 +58,6 @@ pub(crate) struct Lifecycle {
     amendment: Option<Amendment>,
     /// Whether the log holds it.
     is_recorded: bool,
-    /// The tick of the last amendment in this stay.
-    amended: Tick,
     failure: Option<Error>,
     transitions: VecDeque<Transition>,
 }
@@ -78,7 +76,7 @@ impl Lifecycle {
         let is_same_stay = self.is_in_match() && !is_rematch;
         if !is_same_stay {
             (self.stage, self.round) = (Stage::Playing, round);
-            (self.amendment, self.amended) = Default::default();
+            self.amendment = None;
         }
         let transition =
             if is_same_stay { Transition::Reloaded } else { Transition::Entered { is_rematch } };
@@ -105,14 +103,13 @@ impl Lifecycle {
         }
         self.stage = if self.is_decided() { Stage::Decided } else { Stage::Playing };
         (self.ballot, self.followed) = (Some(amendment.ballot), Some(amendment.ballot));
-        (self.amended, self.amendment) = (amendment.tick, Some(amendment));
-        self.is_recorded = false;
+        (self.amendment, self.is_recorded) = (Some(amendment), false);
     }
 
     /// Sets the last election's amendment aside while the log holds it. A new state can take the
     /// log back to before it.
     pub(crate) fn confirm_through(&mut self, head: Tick) {
-        self.is_recorded = self.amended <= head;
+        self.is_recorded = self.amended() <= head;
     }
 
     pub(crate) fn decide(&mut self) {
@@ -173,8 +170,9 @@ impl Lifecycle {
         self.amendment.as_ref().filter(|_| !self.is_recorded)
     }
 
+    /// The tick of the last amendment in this stay.
     pub(crate) fn amended(&self) -> Tick {
-        self.amended
+        self.amendment.as_ref().map_or_else(Tick::default, |amendment| amendment.tick)
     }
 
     pub(crate) fn failure(&self) -> Option<&Error> {
