@@ -131,8 +131,6 @@ impl Subject for Audit {
         }
         let finishers = sim.running().filter(|machine| !machine.stays().is_empty());
         self.last_results = finishers.map(|machine| machine.world.digest).collect();
-        let mut events = sim.ids().flat_map(|id| &sim[id].events);
-        let has_new_host = events.any(|event| matches!(event, Event::HostChanged { .. }));
         let first_damage = self.first_damage.take();
         for (id, books) in sim.ids().zip(std::mem::take(&mut self.books)) {
             let machine = &sim[id];
@@ -149,7 +147,7 @@ impl Subject for Audit {
                 {
                     return Err("its final world differs from a plain loop's".to_owned());
                 }
-                books.check_commands(machine, &receipts, is_pure, has_new_host)?;
+                books.check_commands(machine, &receipts, is_pure)?;
                 books.check_presses(machine, &plain)?;
                 // What a restarted majority had confirmed alone is lost with it.
                 if first_damage.is_none() && is_pure && machine.is_running() {
@@ -207,7 +205,6 @@ impl Books {
         machine: &Machine<Probe>,
         receipts: &[&Receipt],
         is_pure: bool,
-        has_new_host: bool,
     ) -> Result<(), String> {
         if !receipts.is_sorted_by(|earlier, later| earlier.label < later.label) {
             return Err(format!("its commands ran twice or out of order: {receipts:?}"));
@@ -236,12 +233,7 @@ impl Books {
                     let second = u64::from(machine.session.tick_rate());
                     let last = machine.stays().iter().skip(1).next_back();
                     let was_back_late = last.is_some_and(|it| it.end().since(it.start()) < second);
-                    !machine.is_running()
-                        || was_back_late
-                        || !is_pure
-                        || receipt.player.is_none()
-                        // A host that was elected after a rejoin has not seen the older commands run.
-|| has_new_host && machine.stays().len() > 1
+                    !machine.is_running() || was_back_late || !is_pure || receipt.player.is_none()
                 }
                 _ => false,
             };

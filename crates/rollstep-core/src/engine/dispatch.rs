@@ -118,9 +118,9 @@ impl Core {
                     greeting,
                 );
             }
-            ToGuest::Welcome { round, record, chain, parcel } => {
+            ToGuest::Welcome(welcome) => {
                 self.timeline.unload();
-                self.membership.on_welcome(cx, round, record, chain, parcel);
+                self.membership.on_welcome(cx, welcome);
             }
             ToGuest::Outcome(id, outcome) => self.outbox.resolve(id, outcome),
             ToGuest::Offer(offer) => self.repair.on_offer(cx, &self.timeline, offer),

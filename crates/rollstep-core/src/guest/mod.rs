@@ -14,9 +14,8 @@ pub(crate) use self::repair::RepairClient;
 use crate::context::{Context, Network};
 use crate::election::Trouble;
 use crate::game::world::World;
-use crate::link::message::{Application, HostAddress, Message, PROTOCOL_VERSION, Parcel, ToHost};
+use crate::link::message::{Application, HostAddress, Message, PROTOCOL_VERSION, ToHost, Welcome};
 use crate::link::{Cargo, Download};
-use crate::record::RawRecord;
 use crate::timeline::Timeline;
 use crate::{Disconnection, Error, PeerId, Settings, Status, Tick};
 
@@ -55,8 +54,8 @@ pub(crate) struct Membership {
     applied_at: Duration,
     began: Option<Duration>,
     was_admitted: bool,
-    /// The record and hash chain of the state that is on its way.
-    arriving: Option<(RawRecord, u64)>,
+    /// What came with the state that is on its way.
+    arriving: Option<Welcome>,
     has_asked_for_state: bool,
     pub(crate) contacts: Contacts,
     /// The host says that it is cut off from the majority.
@@ -135,14 +134,8 @@ impl Membership {
         (self.is_host_stranded, self.has_asked_for_state) = (false, false);
     }
 
-    pub(crate) fn on_welcome(
-        &mut self,
-        cx: &mut Context,
-        round: u8,
-        record: RawRecord,
-        chain: u64,
-        parcel: Parcel,
-    ) {
+    pub(crate) fn on_welcome(&mut self, cx: &mut Context, welcome: Welcome) {
+        let Welcome { round, ref record, parcel, .. } = welcome;
         if !record.is_sound() || record.inputs.len() != cx.settings.players {
             return cx.fail(Error::Protocol("its record is malformed"));
         }
@@ -156,7 +149,7 @@ impl Membership {
         if let Some(host) = cx.host_peer_mut() {
             host.link.download = Some(Download::new(Cargo::State, parcel));
         }
-        (self.phase, self.arriving) = (Phase::Loading, Some((record, chain)));
+        (self.phase, self.arriving) = (Phase::Loading, Some(welcome));
     }
 
     pub(crate) fn on_state(
@@ -166,7 +159,8 @@ impl Membership {
         timeline: &mut Timeline,
         bytes: Vec<u8>,
     ) {
-        let Some((record, chain)) = self.arriving.take().filter(|_| self.phase == Phase::Loading)
+        let Some(Welcome { record, chain, outcomes, .. }) =
+            self.arriving.take().filter(|_| self.phase == Phase::Loading)
         else {
             return;
         };
@@ -178,6 +172,7 @@ impl Membership {
                 self.phase = Phase::CatchingUp { tick: record.tick, since: cx.now };
                 self.backlog = (cx.now, u64::MAX);
                 timeline.load(cx, world, record, Some(state), chain);
+                timeline.inherit(outcomes);
             }
             Err(error) => cx.fail(error),
         }

@@ -128,12 +128,7 @@ impl RepairServer<'_> {
         repair.whole_repairs_left = repair.whole_repairs_left.saturating_sub(1);
         let (serial, record, chain, state) =
             (request.serial, capture.record.clone(), capture.chain, capture.parcel);
-        // Only a mesh's guest may have to tell them, as the next host.
-        let outcomes = if cx.settings.is_mesh() {
-            settled.outcomes.between(request.agreed, record.tick)
-        } else {
-            Vec::new()
-        };
+        let outcomes = settled.outcomes.for_guest(&cx.settings, request.agreed, record.tick);
         let offer =
             RepairOffer { serial, first_bad, record, chain, state, outcomes, wants_signature };
         let offer_size = postcard::experimental::serialized_size(&offer.outcomes).unwrap_or(0)

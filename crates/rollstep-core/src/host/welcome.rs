@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use super::captures::Captures;
 use super::guest::{Following, Guest, Stage};
-use crate::Refusal;
 use crate::commands::announce_body;
 use crate::context::Context;
 use crate::game::world::World;
-use crate::link::message::{Message, ToGuest};
+use crate::link::message::{Message, ToGuest, Welcome};
 use crate::record::{Roster, Seat};
 use crate::replication::Follower;
 use crate::roster::STRANGERS_STAY;
 use crate::timeline::Settled;
+use crate::{Refusal, Tick};
 
 /// A joiner gets this long to catch up, and a second for each `SLOWEST_TRANSFER` bytes of state.
 const CATCHING_UP: Duration = Duration::from_secs(120);
@@ -65,11 +65,9 @@ impl Guest {
         peer.link.uploads.delay = delay;
         let (record, chain, parcel) = (capture.record.clone(), capture.chain, capture.parcel);
         let roster = record.roster.clone();
-        peer.link.uploads.push(
-            now,
-            ToGuest::Welcome { round, record, chain, parcel }.into(),
-            capture,
-        );
+        let outcomes = settled.outcomes.for_guest(&cx.settings, Tick::new(0), tick);
+        let welcome = ToGuest::Welcome(Welcome { round, record, chain, parcel, outcomes });
+        peer.link.uploads.push(now, welcome.into(), capture);
         for body in cx.log.bodies.unspent(&roster) {
             announce_body(peer, body, round, now);
         }

@@ -8,7 +8,7 @@ use super::dice::Dice;
 use super::table::{Order, Slant, Table, id};
 use crate::link::message::{
     Application, Goodbye, Greeting, Message, PROTOCOL_VERSION, Parcel, Promise, RepairOffer,
-    RepairRequest, ToGuest, ToHost, Vote,
+    RepairRequest, ToGuest, ToHost, Vote, Welcome,
 };
 use crate::record::RawRecord;
 use crate::wire::append;
@@ -114,7 +114,9 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
     let (round, chain, record) = (dice.round(), dice.number(), record(table, liar, dice));
     let (announcement, bytes) = match dice.byte() % 3 {
         0 => {
-            (ToGuest::Welcome { round, record, chain, parcel: parcel(&state, dice) }.into(), state)
+            let outcomes = dice.several(|dice| (dice.command_id(), outcome(dice)));
+            let welcome = Welcome { round, record, chain, parcel: parcel(&state, dice), outcomes };
+            (ToGuest::Welcome(welcome).into(), state)
         }
         1 => {
             table.machines[victim].engine.request_repair();

@@ -86,13 +86,7 @@ pub(crate) enum ToGuest {
     },
     /// The match is over, and the receiver has a place in the next one, if there is one.
     AwaitRematch,
-    /// Announces the state to start from.
-    Welcome {
-        round: u8,
-        record: RawRecord,
-        chain: u64,
-        parcel: Parcel,
-    },
+    Welcome(Welcome),
     Introduce {
         peer: PeerId,
         contact: ByteBuf,
@@ -133,6 +127,17 @@ pub(crate) struct Application {
     pub(crate) last_input: Tick,
     /// The last election that it followed, if it was in the match before.
     pub(crate) followed: Option<Ballot>,
+}
+
+/// Announces the state to start from.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub(crate) round: u8,
+    pub(crate) record: RawRecord,
+    pub(crate) chain: u64,
+    pub(crate) parcel: Parcel,
+    /// Of the commands before the state, whose senders may not have been told yet.
+    pub(crate) outcomes: Vec<(CommandId, Outcome)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

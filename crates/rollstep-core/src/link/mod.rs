@@ -234,7 +234,7 @@ impl Link {
 impl Message {
     fn announces_transfer(&self) -> bool {
         use message::ToGuest::{Delta, Welcome};
-        matches!(self, Self::Body { .. } | Self::ToGuest(Welcome { .. } | Delta { .. }))
+        matches!(self, Self::Body { .. } | Self::ToGuest(Welcome(_) | Delta { .. }))
     }
 }
 

@@ -117,6 +117,11 @@ impl Timeline {
         world.observe(Moment::AfterReset(tick));
     }
 
+    /// Takes the host's word for what became of the commands before the loaded state.
+    pub(crate) fn inherit(&mut self, outcomes: Vec<(CommandId, Outcome)>) {
+        self.settled.outcomes.correct(Tick::new(0), outcomes, &self.settled.record.roster);
+    }
+
     /// Leaves the world as it is until the next [`load`](Self::load).
     pub(crate) fn unload(&mut self) {
         (self.is_loaded, self.correction) = (false, None);

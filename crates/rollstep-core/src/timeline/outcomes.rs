@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use crate::limits::{COMMANDS_IN_FLIGHT, tidy};
 use crate::record::Roster;
-use crate::{CommandId, Outcome, Tick};
+use crate::{CommandId, Outcome, Settings, Tick};
 
 /// With the longest reasons, so many still fit into a message.
-const MOST_IN_REPAIR: usize = 256;
+const MOST_WITH_STATE: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Outcomes(BTreeMap<CommandId, Outcome>);
@@ -25,13 +25,26 @@ impl Outcomes {
         self.0.get(&id).cloned().unwrap_or(Outcome::Unknown)
     }
 
-    /// The newest of those after `after` and through `last`.
-    pub(crate) fn between(&self, after: Tick, last: Tick) -> Vec<(CommandId, Outcome)> {
+    /// Those that go with the state of `last`, to a guest that has its own through `after`.
+    pub(crate) fn for_guest(
+        &self,
+        settings: &Settings,
+        after: Tick,
+        last: Tick,
+    ) -> Vec<(CommandId, Outcome)> {
+        // Only a mesh's guest may have to tell them, as the next host.
+        if !settings.is_mesh() {
+            return Vec::new();
+        }
         let is_within =
             |outcome: &Outcome| outcome.tick().is_some_and(|it| after < it && it <= last);
         let mut found: Vec<_> = self.0.iter().filter(|(_, outcome)| is_within(outcome)).collect();
         found.sort_by_key(|(_, outcome)| Reverse(outcome.tick()));
-        found.into_iter().take(MOST_IN_REPAIR).map(|(&id, outcome)| (id, outcome.clone())).collect()
+        found
+            .into_iter()
+            .take(MOST_WITH_STATE)
+            .map(|(&id, outcome)| (id, outcome.clone()))
+            .collect()
     }
 
     /// Puts the host's in place of those after `agreed`, whose states may have been wrong.

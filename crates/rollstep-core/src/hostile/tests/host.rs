@@ -6,7 +6,7 @@ use super::super::dice::{idle_run, run_of};
 use super::super::table::{FRIEND, HOST, Order, SECOND, Table};
 use super::{MEGABYTE, each_topology, peak_memory};
 use crate::limits::{MAX_BACKLOG_TICKS, MAX_COMMAND_BYTES, MAX_RECORD};
-use crate::link::message::{Message, Parcel, ToGuest};
+use crate::link::message::{Message, Parcel, ToGuest, Welcome};
 use crate::record::RawRecord;
 use crate::{CommandId, Error, Event, Player, Settings, Tick};
 
@@ -19,7 +19,8 @@ impl Table {
         let mut record = self.cx(HOST).log.head().clone();
         edit(&mut record);
         let parcel = Parcel { length, ..Parcel::of(&state) };
-        let welcome = ToGuest::Welcome { round: 0, record, chain: 0, parcel };
+        let welcome =
+            ToGuest::Welcome(Welcome { round: 0, record, chain: 0, parcel, outcomes: Vec::new() });
         self.upload(HOST, FRIEND, welcome.into(), Arc::new(state));
     }
 
