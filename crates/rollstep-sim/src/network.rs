@@ -69,6 +69,8 @@ impl Access {
 }
 
 struct InFlight {
+    /// When it leaves the sender's uplink.
+    departure: Duration,
     arrival: Duration,
     is_past_downlink: bool,
     from: Address,
@@ -160,6 +162,24 @@ impl Network {
         self.ports[id.0].downlink.get_or_insert_with(|| Access::new(self.rng.next_u64()))
     }
 
+    /// Has what waits in a machine's queues go through its lines as they are now.
+    pub(crate) fn requeue(&mut self, id: MachineId) {
+        let (now, mut outgoing) = (self.now, Vec::new());
+        for (index, port) in self.ports.iter_mut().enumerate() {
+            for datagram in std::mem::take(&mut port.inbox) {
+                if self.owners[datagram.from.0] == id && datagram.departure > now {
+                    outgoing.push((datagram.departure, port.address, datagram.bytes));
+                } else if index == id.0 && datagram.is_past_downlink && datagram.arrival > now {
+                    port.expect(InFlight { arrival: now, is_past_downlink: false, ..datagram });
+                } else {
+                    port.expect(datagram);
+                }
+            }
+        }
+        outgoing.sort_by_key(|(departure, ..)| *departure);
+        outgoing.iter().for_each(|(_, to, datagram)| self.pass_uplink(now, id, *to, datagram));
+    }
+
     /// Holds back what is sent from here on, until [`resume`](Self::resume).
     pub(crate) fn postpone(&mut self) {
         self.postponed.get_or_insert_default();
@@ -179,6 +199,10 @@ impl Network {
         let traffic = &mut self.wire(sender, receiver).traffic;
         traffic.datagrams += 1;
         traffic.bytes += datagram.len() as u64;
+        self.pass_uplink(time, sender, to, datagram);
+    }
+
+    fn pass_uplink(&mut self, time: Duration, sender: MachineId, to: Address, datagram: &[u8]) {
         match &mut self.ports[sender.0].uplink {
             Some(uplink) => (uplink.pass(time, datagram.len()))
                 .for_each(|time| self.carry(time, sender, to, datagram)),
@@ -196,9 +220,9 @@ impl Network {
         for delay in wire.conditioner.pass(time, datagram.len()) {
             let mut bytes = self.spare_buffers.pop().unwrap_or_default();
             datagram.clone_into(&mut bytes);
-            let arrival = time + delay;
             self.ports[receiver.0].expect(InFlight {
-                arrival,
+                departure: time,
+                arrival: time + delay,
                 is_past_downlink: false,
                 from,
                 bytes,
@@ -209,13 +233,19 @@ impl Network {
     fn receive(&mut self, receiver: MachineId, buffer: &mut [u8]) -> Option<(Address, usize)> {
         let port = &mut self.ports[receiver.0];
         loop {
-            let InFlight { arrival, is_past_downlink, from, bytes } =
+            let InFlight { departure, arrival, is_past_downlink, from, bytes } =
                 port.inbox.pop_front_if(|next| next.arrival <= self.now)?;
             let length = bytes.len();
             if let Some(downlink) = port.downlink.as_mut().filter(|_| !is_past_downlink) {
                 for arrival in downlink.pass(arrival, length) {
                     let bytes = bytes.clone();
-                    port.expect(InFlight { arrival, is_past_downlink: true, from, bytes });
+                    port.expect(InFlight {
+                        departure,
+                        arrival,
+                        is_past_downlink: true,
+                        from,
+                        bytes,
+                    });
                 }
                 continue;
             }

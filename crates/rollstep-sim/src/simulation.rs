@@ -44,7 +44,7 @@ type Script<G> = Box<dyn FnMut(Player, Tick, &G) -> <G as Game>::Input>;
 /// ```
 pub struct Simulation<G: Game, O = ()> {
     machines: Vec<Machine<G, O>>,
-    network: Rc<RefCell<Network>>,
+    pub(crate) network: Rc<RefCell<Network>>,
     rng: Rng,
     script: Option<Script<G>>,
     keeps_history: bool,

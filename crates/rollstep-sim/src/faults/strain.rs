@@ -13,8 +13,6 @@ use crate::MachineId;
 
 /// The headers of IPv6, UDP and the connection.
 const HEADERS: u32 = 68;
-/// A queue drains at its old pace after the line has healed, which must be over before the match is.
-const LONGEST_QUEUE: Duration = Duration::from_secs(30);
 /// Below this tick rate, pings outnumber ticks.
 const LEAST_DATAGRAM_RATE: u32 = 25;
 /// The longest input delay that a plan asks for.
@@ -81,7 +79,6 @@ impl<G: Game> Storm<G> {
         match strain {
             Strain::Narrow { is_up, share, queue } => {
                 let rate = f64::from(self.plan.machine_rate::<G>()) * share;
-                let queue = queue.min((rate * LONGEST_QUEUE.as_secs_f64()) as _);
                 self.set_line(id, is_up, Conditions::new().bandwidth(rate as u32).queue(queue));
             }
             Strain::Preset { is_up, conditions } => self.set_line(id, is_up, conditions),
@@ -110,6 +107,8 @@ impl<G: Game> Storm<G> {
         } else {
             self.sim.set_downlink(id, conditions);
         }
+        // Otherwise a queue would trickle out at its old pace, long after the line has healed.
+        self.sim.network.borrow_mut().requeue(id);
     }
 
     /// Says whose latency or traffic is still above what the plan's links explain.
