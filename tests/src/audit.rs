@@ -184,7 +184,9 @@ impl Books {
 
     fn watch_oldest(&mut self, session: &Session<Probe, Socket>, is_calm: bool, hosts_tick: Tick) {
         let oldest = self.outcomes.len();
+        // A congested link goes without repeats, so each loss costs a command a round trip.
         let is_due = is_calm
+            && session.peers().all(|peer| !peer.is_congested)
             && session.status() == Status::Playing
             && oldest < self.sent.len()
             && !self.large.contains(&oldest);
