@@ -85,8 +85,8 @@ fn the_error_says_what_the_file_is() {
         let message = |bytes: &[u8], mut world| read(bytes, &mut world).unwrap_err().to_string();
         assert_eq!(seal(file, 1, &chunks(file)), file);
         assert_eq!(
-            message(&seal(file, 2, &chunks(file)), Camp::new()),
-            "the file has format version 2, and this build reads up to 1"
+            message(&seal(file, 3, &chunks(file)), Camp::new()),
+            "the file has format version 3, and this build reads up to 2"
         );
         assert_eq!(
             message(file, Camp { identity: "camp 2", ..Camp::new() }),

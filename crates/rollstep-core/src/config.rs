@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::limits::{MAX_PLAYERS, MAX_TICKET_BYTES, TICK_RATES};
 use crate::settings::within;
-use crate::{Error, Mode, Settings};
+use crate::{Applicant, Error, Mode, Settings};
 
 /// How many ticks pass between reading a local input and showing its result.
 ///
@@ -41,30 +41,6 @@ impl InputDelay {
     }
 }
 
-/// Somebody who asks to join, as the admission hook sees them.
-pub struct Applicant<'a> {
-    pub(crate) ticket: &'a [u8],
-    pub(crate) players: usize,
-}
-
-impl Applicant<'_> {
-    /// The bytes that the joiner presents, such as a token from a matchmaker.
-    pub fn ticket(&self) -> &[u8] {
-        self.ticket
-    }
-
-    /// How many player slots it asks for: 0 for a spectator.
-    pub fn players(&self) -> usize {
-        self.players
-    }
-}
-
-impl fmt::Debug for Applicant<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Applicant").field("players", &self.players).finish_non_exhaustive()
-    }
-}
-
 type AdmissionHook = dyn Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync;
 
 /// One participant's own choices. Games set them through `rollstep::Options`.
@@ -81,7 +57,7 @@ pub struct Config {
     pub ticket: Vec<u8>,
     /// The settings that a joiner insists on.
     pub expected_settings: Option<Settings>,
-    /// How long a host waits for its players, or a joiner for an answer.
+    /// How long a host keeps a lobby open, or a joiner waits for an answer.
     pub patience: Option<Duration>,
     /// The largest serialized state that is sent or accepted.
     pub max_state_bytes: usize,

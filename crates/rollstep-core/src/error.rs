@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Player;
 use crate::limits::{MAX_COMMAND_BYTES, MAX_INPUT_BYTES, tidy};
+use crate::{Player, Players, Who};
 
 /// Why a call failed. An error from `update` ends the session, and later updates repeat it; any
 /// other leaves the session as it was.
@@ -39,7 +39,24 @@ pub enum Error {
     /// The command takes this many bytes, more than [`MAX_COMMAND_BYTES`].
     #[error("the command takes {0} bytes, and the limit is {MAX_COMMAND_BYTES}")]
     CommandTooLarge(usize),
-    /// Too many inputs or commands are waiting. Try again after an update.
+    /// A profile or a message is larger than its [limit](crate::limits).
+    #[error("the {what} takes {size} bytes, and the limit is {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// Which of them.
+        what: &'static str,
+        /// Its size in bytes.
+        size: usize,
+        /// The limit in bytes.
+        limit: usize,
+    },
+    /// Nobody who is here goes by that slot or id.
+    #[error("nobody here is {0:?}")]
+    NotHere(Who),
+    /// These slots are somebody else's, or the match has no such slots.
+    #[error("the slots {0:?} are not free")]
+    NotFree(Players),
+    /// Too many inputs, commands or messages are waiting. Try again after an update.
     #[error("the queue of {0} is full")]
     QueueFull(&'static str),
     /// A serialized state is larger than this participant allows.

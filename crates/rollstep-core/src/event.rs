@@ -6,7 +6,7 @@ use rollstep_determinism::Difference;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_QUEUED_EVENTS;
-use crate::{CommandId, Mode, Player, Players, Tick};
+use crate::{CommandId, Mode, PeerId, Player, Players, Tick, Who};
 
 /// Something that happened in a match, for the interface and the log. The simulation must not
 /// depend on these: it learns what it needs from its [`Step`](crate::Step).
@@ -26,6 +26,8 @@ pub enum Event {
         player: Player,
         /// The first tick with this player.
         tick: Tick,
+        /// Their machine, or `None` for a bot.
+        peer: Option<PeerId>,
     },
     /// A player is out of the match.
     #[non_exhaustive]
@@ -36,6 +38,52 @@ pub enum Event {
         tick: Tick,
         /// Why.
         reason: LeaveReason,
+        /// Their machine, or `None` for a bot.
+        peer: Option<PeerId>,
+    },
+    /// A machine is among the [`Participant`](crate::Participant)s now: in the lobby, on its way
+    /// into the match, or watching. A newcomer gets one for everybody, itself included.
+    #[non_exhaustive]
+    Arrived {
+        /// Which.
+        peer: PeerId,
+    },
+    /// A participant's slots, readiness or profiles have changed.
+    #[non_exhaustive]
+    Updated {
+        /// Which.
+        peer: PeerId,
+    },
+    /// A machine is no longer among the participants. Its profile can still be read.
+    #[non_exhaustive]
+    Departed {
+        /// Which.
+        peer: PeerId,
+    },
+    /// For the host: a participant would like these slots in place of its own, or none, to watch.
+    /// Nothing changes unless the host sets them.
+    #[non_exhaustive]
+    SlotsRequested {
+        /// Which participant.
+        peer: PeerId,
+        /// The slots, which need not be free.
+        players: Players,
+    },
+    /// For the host: somebody has proposed a profile. Nothing changes unless the host sets it.
+    #[non_exhaustive]
+    ProfileProposed {
+        /// The player or spectator.
+        who: Who,
+    },
+    /// The host has changed the settings in the lobby, so nobody is ready any more.
+    #[non_exhaustive]
+    SettingsChanged {},
+    /// Reliable messages were dropped, because this machine's link or game did not keep up with
+    /// them. They were from whoever sent the most.
+    #[non_exhaustive]
+    MessagesLost {
+        /// How many.
+        count: u64,
     },
     /// A machine has gone quiet, and will be dropped at the time-out unless it is heard again.
     #[non_exhaustive]
@@ -180,6 +228,8 @@ pub enum LeaveReason {
     TimedOut,
     /// The host removed them.
     Kicked,
+    /// It was a bot, which the host has removed or a person has replaced.
+    BotRemoved,
 }
 
 /// Why a participant is cut off from a match.

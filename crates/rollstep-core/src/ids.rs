@@ -213,7 +213,8 @@ impl Iterator for PlayersIter {
     }
 }
 
-/// A machine in a match. The layer below vouches for it, and it is the same on every machine.
+/// A machine in a match: the public fingerprint of its secret identity, the same on every machine.
+/// It prints as 32 hexadecimal digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "[u8; 16]", into = "[u8; 16]")]
 pub struct PeerId(u128);
@@ -233,6 +234,39 @@ impl From<PeerId> for [u8; 16] {
 impl fmt::Debug for PeerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:08x}", self.0 >> 96)
+    }
+}
+
+impl fmt::Display for PeerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+/// Whom a call is about. A [`Player`] or a [`PeerId`] converts into it.
+///
+/// Where a call is about a machine, a player stands for the machine that they sit at. Where it is
+/// about a person, a machine stands for its first player, or else for its spectator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Who {
+    /// Whoever has this slot.
+    Player(Player),
+    /// This machine.
+    Peer(PeerId),
+    /// Whichever machine is the host.
+    Host,
+}
+
+impl From<Player> for Who {
+    fn from(player: Player) -> Self {
+        Self::Player(player)
+    }
+}
+
+impl From<PeerId> for Who {
+    fn from(peer: PeerId) -> Self {
+        Self::Peer(peer)
     }
 }
 

@@ -4,6 +4,8 @@
 //! itself has no socket, clock, thread or randomness: time and datagrams go in, and datagrams and
 //! events come out through a [`Network`].
 
+mod applicant;
+mod attendance;
 mod authority;
 mod commands;
 mod config;
@@ -22,6 +24,7 @@ mod journal;
 mod lifecycle;
 pub mod limits;
 mod link;
+mod messenger;
 mod overview;
 mod pacing;
 mod rate_limit;
@@ -39,15 +42,18 @@ pub mod hostile;
 #[cfg(all(test, not(fuzzing)))]
 mod hostile;
 
-pub use config::{Applicant, Config, InputDelay};
+pub use applicant::Applicant;
+pub use attendance::Participant;
+pub use config::{Config, InputDelay};
 pub use context::Network;
 pub use engine::Engine;
 pub use error::{Error, Refusal};
 pub use event::{Disconnection, Event, LeaveReason, Outcome};
 pub use game::{
-    Cause, Command, Commands, Confirmed, Effect, EffectEvent, EffectId, Effects, Game, Observer,
-    Record, Save, Step, StepOutcome,
+    Cause, Command, Commands, Confirmed, Effect, EffectEvent, EffectId, Effects, Game, Messages,
+    Observer, Profiles, Record, Save, Step, StepOutcome,
 };
-pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick};
-pub use settings::{Mode, Settings, Topology};
+pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick, Who};
+pub use messenger::Message;
+pub use settings::{Mode, Settings, Start, Topology};
 pub use stats::{PeerStats, Stats, Status, Waiting};

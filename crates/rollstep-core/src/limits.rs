@@ -14,6 +14,12 @@ pub const MAX_QUEUED_COMMANDS: usize = 1024;
 pub const MAX_QUEUED_COMMAND_BYTES: usize = 16 << 20;
 /// Bytes of a joiner's ticket.
 pub const MAX_TICKET_BYTES: usize = 4096;
+/// Bytes of one serialized profile.
+pub const MAX_PROFILE_BYTES: usize = 256;
+/// Bytes of one serialized message.
+pub const MAX_MESSAGE_BYTES: usize = 1024;
+/// Messages that wait to be sent by this machine, passed on to one guest, or read by the game.
+pub const MAX_QUEUED_MESSAGES: usize = 1024;
 /// Bytes of a reason or a name. Longer text is cut.
 pub const MAX_TEXT_BYTES: usize = 200;
 /// Events that wait for the game to read them.
@@ -24,6 +30,9 @@ pub const MAX_QUEUED_EFFECTS: usize = 65_536;
 pub const MAX_QUEUED_INPUTS: usize = 4096;
 
 pub(crate) const TICK_RATES: std::ops::RangeInclusive<u32> = 10..=240;
+pub(crate) const MAX_SPECTATORS: usize = 1024;
+/// Machines in a match: its players, its spectators and a host without a player.
+pub(crate) const MAX_PARTICIPANTS: usize = MAX_PLAYERS + MAX_SPECTATORS + 1;
 /// The engine's largest datagram, which leaves room for encryption and relaying in 1,200 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1150;
 /// A larger command travels ahead of the record that names it.
@@ -35,7 +44,7 @@ pub(crate) const COMMANDS_IN_FLIGHT: usize = 128;
 pub(crate) const MAX_INPUT_FRAME: usize = 8 << 10;
 /// One machine's input frames that wait for their ticks.
 pub(crate) const MAX_WAITING_INPUT_BYTES: usize = 1 << 20;
-/// How many of those a server holds. It merges all that are late into one tick.
+/// How many of those are held. A server merges all that are late into one tick.
 pub(crate) const MAX_WAITING_INPUT_FRAMES: u64 = 2048;
 /// One tick's record. It is more than 64 players can fill, and fits into a message.
 pub(crate) const MAX_RECORD: usize = 96 << 10;

@@ -2,29 +2,31 @@
 
 use std::time::Duration;
 
+use crate::attendance::Attendance;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::guest::Membership;
 use crate::host::Host;
 use crate::pacing::Pacer;
 use crate::timeline::Timeline;
-use crate::{PeerId, PeerStats, Status, Tick};
+use crate::{Mode, PeerId, PeerStats, Status, Tick};
 
 pub(crate) fn status(
     cx: &Context,
-    host: Option<&Host>,
+    attendance: &Attendance,
     membership: &Membership,
     ending: &Ending,
     timeline: &Timeline,
     pacer: &Pacer,
 ) -> Status {
+    let lobby = || Status::Lobby { present: attendance.present(), needed: cx.settings.start_with };
     if cx.life.is_closed() {
         Status::Closed
     } else if ending.is_done(cx) {
         Status::Ended
-    } else if let Some(host) = host.filter(|_| !cx.life.is_in_match()) {
-        Status::Lobby { present: host.present(cx), needed: cx.settings.start_with }
-    } else if let Some(status) = membership.status(cx, timeline) {
+    } else if cx.is_host() && !cx.life.is_in_match() {
+        lobby()
+    } else if let Some(status) = membership.status(cx, timeline, lobby) {
         status
     } else if cx.roster().paused {
         Status::Paused
@@ -33,6 +35,12 @@ pub(crate) fn status(
     } else {
         Status::Playing
     }
+}
+
+/// The mode that a match would start in.
+pub(crate) fn planned_mode(cx: &Context) -> Mode {
+    let own = cx.config.mode.filter(|_| cx.is_host() || !cx.settings.is_mesh());
+    if own.unwrap_or(cx.settings.mode) == Mode::Predict { Mode::Predict } else { Mode::Lockstep }
 }
 
 /// The links to the other participants. `present` is the tick that the world is at.
@@ -54,6 +62,7 @@ pub(crate) fn peer_stats<'a>(
             .as_ref()
             .map_or(cx.head(), |input_frames| input_frames.feed.end() - 1);
         let stats = PeerStats {
+            id: peer.id,
             players: promised(peer.id).unwrap_or_else(|| cx.roster().players_of(peer.id)),
             is_host: cx.host() == Some(peer.id),
             is_relayed: false,

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::SeatId;
-use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS, TICK_RATES};
-use crate::{Error, Tick};
+use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS, MAX_SPECTATORS, TICK_RATES};
+use crate::{Error, PeerId, Players, Refusal, Tick};
 
 /// Who confirms a tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -32,6 +32,18 @@ pub enum Mode {
     Auto,
 }
 
+/// When a lobby closes and its match begins. The host can always start it by hand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Start {
+    /// Once [`Settings::start_with`] players are in. A rematch begins at once.
+    OnArrival,
+    /// Once that many are in, and all players are ready. A rematch opens the lobby again.
+    WhenReady,
+    /// Only by hand. A rematch opens the lobby again.
+    ByHand,
+}
+
 /// The rules of a match. The host sets them, and everybody who joins receives them. Their serialized
 /// form belongs to the protocol and changes with it, so don't store it.
 ///
@@ -46,6 +58,7 @@ pub struct Settings {
     pub(crate) topology: Topology,
     pub(crate) players: usize,
     pub(crate) start_with: usize,
+    pub(crate) start: Start,
     pub(crate) tick_rate: u32,
     pub(crate) send_rate: Option<u32>,
     pub(crate) mode: Mode,
@@ -60,10 +73,13 @@ pub struct Settings {
     pub(crate) grace: Duration,
     pub(crate) spectators: usize,
     pub(crate) spectator_delay: Duration,
+    pub(crate) message_rate: u32,
     pub(crate) first_tick: Tick,
     pub(crate) last_tick: Option<Tick>,
     /// A saved world may hold the command ids of seats below this.
     pub(crate) first_seat: SeatId,
+    /// Whose the slots were in that saved match.
+    pub(crate) saved_seats: Vec<(PeerId, Players)>,
 }
 
 impl Settings {
@@ -73,6 +89,7 @@ impl Settings {
             topology: Topology::Mesh,
             players,
             start_with: players,
+            start: Start::OnArrival,
             tick_rate: 60,
             send_rate: None,
             mode: Mode::Predict,
@@ -87,9 +104,11 @@ impl Settings {
             grace: Duration::from_secs(30),
             spectators: 32,
             spectator_delay: Duration::ZERO,
+            message_rate: 0,
             first_tick: Tick::new(0),
             last_tick: None,
             first_seat: 0,
+            saved_seats: Vec::new(),
         }
     }
 
@@ -101,6 +120,11 @@ impl Settings {
     /// Starts once this many players are in, and leaves the other slots open. Default: all.
     pub fn start_with(self, players: usize) -> Self {
         Self { start_with: players, ..self }
+    }
+
+    /// When the lobby closes. Default: [`Start::OnArrival`].
+    pub fn start(self, start: Start) -> Self {
+        Self { start, ..self }
     }
 
     /// Ticks a second, from 10 to 240. Default: 60.
@@ -182,6 +206,12 @@ impl Settings {
         Self { spectator_delay: delay, ..self }
     }
 
+    /// Lets each guest send [`Messages`](crate::Messages) at this many bytes a second, from 2,000
+    /// to 64,000. Each counts as 32 bytes more than it is. Default: 0, for no messages.
+    pub fn message_rate(self, bytes_per_second: u32) -> Self {
+        Self { message_rate: bytes_per_second, ..self }
+    }
+
     /// The tick of the state that the match starts from, when it continues a saved one.
     pub fn first_tick(self, tick: Tick) -> Self {
         Self { first_tick: tick, ..self }
@@ -208,29 +238,67 @@ impl Settings {
         within("repair_budget", self.repair_budget, 1_000..=u32::MAX)?;
         within("timeout", self.timeout, millis(500)..=millis(600_000))?;
         within("grace", self.grace, millis(0)..=millis(3_600_000))?;
-        within("spectators", self.spectators, 0..=1_024)?;
+        within("spectators", self.spectators, 0..=MAX_SPECTATORS)?;
         within("spectator_delay", self.spectator_delay, millis(0)..=millis(600_000))?;
+        if self.message_rate != 0 {
+            within("message_rate", self.message_rate, 2_000..=64_000)?;
+        }
+        within("saved seats", self.saved_seats.len(), 0..=MAX_PLAYERS)?;
         within("first_tick", self.first_tick.get(), 0..=1 << 44)?;
         let last_tick = self.last_tick.map_or(u64::MAX, Tick::get);
         within("last_tick", last_tick, self.first_tick.get() + 1..=u64::MAX)
     }
 
-    /// The first setting that differs, with its value here and in `other`.
-    pub(crate) fn first_difference(&self, other: &Self) -> Option<(&'static str, String, String)> {
+    /// Holds a host's settings against those that a joiner expects, and names the first that differs.
+    pub(crate) fn first_difference(&self, other: &Self) -> Option<Refusal> {
         macro_rules! compare {
             ($($name:ident),*) => {
-                let Self { $($name,)* first_seat: _ } = self;
+                let Self { $($name,)* first_seat: _, saved_seats: _ } = self;
                 $(if *$name != other.$name {
-                    return Some((stringify!($name), format!("{:?}", $name), format!("{:?}", other.$name)));
+                    return Some(Refusal::Differs {
+                        what: concat!("the setting ", stringify!($name)).to_owned(),
+                        host: format!("{:?}", $name),
+                        joiner: format!("{:?}", other.$name),
+                    });
                 })*
             };
         }
         compare! {
-            topology, players, start_with, tick_rate, send_rate, mode, auto_threshold,
-            prediction_window, fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget, timeout, grace,
-            spectators, spectator_delay, first_tick, last_tick
+            topology, players, start_with, start, tick_rate, send_rate, mode, auto_threshold,
+            prediction_window, fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget,
+            timeout, grace, spectators, spectator_delay, message_rate, first_tick, last_tick
         }
         None
+    }
+
+    /// Checks settings that are to take the place of these. Connections and replays are laid out
+    /// for the first ones.
+    pub(crate) fn check_change(&self, new: &Self) -> Result<(), Error> {
+        new.check()?;
+        let fixed = [
+            ("topology", self.topology == new.topology),
+            ("players", self.players == new.players),
+            ("tick_rate", self.tick_rate == new.tick_rate),
+        ];
+        match fixed.into_iter().find(|(_, is_same)| !is_same) {
+            Some((name, _)) => {
+                Err(Error::Setting { name, problem: "can't change within a session".to_owned() })
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn slots(&self) -> Players {
+        Players::first_slots(self.players)
+    }
+
+    /// The slots that `peer` had in the saved match that this one continues.
+    pub(crate) fn saved_slots(&self, peer: PeerId) -> Players {
+        self.saved_seats
+            .iter()
+            .filter(|(owner, _)| *owner == peer)
+            .flat_map(|(_, it)| *it)
+            .collect()
     }
 
     pub(crate) fn is_mesh(&self) -> bool {

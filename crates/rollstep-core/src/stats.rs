@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Players, Tick};
+use crate::{PeerId, Players, Tick};
 
 /// Where a participant stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,7 +10,7 @@ use crate::{Players, Tick};
 pub enum Status {
     /// Waiting for the host's answer.
     Connecting,
-    /// Admitted, and waiting for more players.
+    /// Admitted, and waiting for a match to start.
     #[non_exhaustive]
     Lobby {
         /// How many players are in.
@@ -90,6 +90,8 @@ pub struct Stats {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PeerStats {
+    /// Which machine.
+    pub id: PeerId,
     /// Its players; none for a spectator or a dedicated server.
     pub players: Players,
     /// Whether it is the host.

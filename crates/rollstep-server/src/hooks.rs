@@ -11,13 +11,14 @@ use crate::SharedPort;
 /// A match just after an update, as [`Match::on_update`](crate::Match::on_update) sees it.
 #[non_exhaustive]
 pub struct Update<'a, G: Game> {
-    /// The host's session: for commands, effects, kicking, pausing and ending. The server updates
+    /// The host's session: for the lobby, bots, commands, effects, messages and the end. The server updates
     /// it, and drops the effects that the hook has not read.
     ///
-    /// The first update in which its status is [`Ended`](rollstep::Status::Ended) is the match's
-    /// last, unless the hook calls [`rematch`](Session::rematch) in it.
+    /// Once its status has been [`Ended`](rollstep::Status::Ended) for the match's
+    /// [`results_time`](crate::Match::results_time), the update is the match's last, unless the hook
+    /// calls [`rematch`](Session::rematch) in it.
     pub session: &'a mut Session<G, SharedPort>,
-    /// The world. Change it only just before a [`rematch`](Session::rematch).
+    /// The world. Change it only in a lobby, or just before a [`rematch`](Session::rematch).
     pub world: &'a mut G,
     /// What happened in this update.
     pub events: &'a [Event],

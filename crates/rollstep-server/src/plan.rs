@@ -24,6 +24,7 @@ pub struct Match<G: Game> {
     pub(crate) settings: Settings,
     pub(crate) options: Options,
     pub(crate) replay: Option<PathBuf>,
+    pub(crate) results_time: Duration,
     pub(crate) admit: Option<AdmissionHook>,
     pub(crate) on_update: Option<UpdateHook<G>>,
     pub(crate) on_finish: Option<FinishHook>,
@@ -40,6 +41,7 @@ impl<G: Game> Match<G> {
             settings,
             options,
             replay: None,
+            results_time: Duration::ZERO,
             admit: None,
             on_update: None,
             on_finish: None,
@@ -59,9 +61,15 @@ impl<G: Game> Match<G> {
         Self { admit: Some(Box::new(hook)), ..self }
     }
 
-    /// How long it waits for its players. Default: 60 s.
+    /// How long a lobby stays open, as in [`Options::patience`].
     pub fn patience(self, patience: Duration) -> Self {
         Self { options: self.options.patience(patience), ..self }
+    }
+
+    /// How long it stays open after its end, for chat or a vote on a rematch. It closes sooner if
+    /// everybody has gone, or the server shuts down. Default: 0.
+    pub fn results_time(self, results_time: Duration) -> Self {
+        Self { results_time, ..self }
     }
 
     /// The largest serialized state that is sent, as in [`Options::max_state_bytes`].

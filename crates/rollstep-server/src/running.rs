@@ -47,6 +47,9 @@ pub(crate) struct Running<G: Game> {
     last_heard: Instant,
     last_peopled: Instant,
     has_started: bool,
+    results_time: Duration,
+    /// Since when it has been at the results.
+    ended: Option<Instant>,
     next_census: Instant,
     next_warning: Instant,
     /// By how much its updates have overrun their ticks, less what quick ones have made up.
@@ -64,6 +67,7 @@ impl<G: Game> Running<G> {
         session: Session<G, SharedPort>,
         world: G,
         on_update: Option<UpdateHook<G>>,
+        results_time: Duration,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -76,6 +80,8 @@ impl<G: Game> Running<G> {
             last_heard: now,
             last_peopled: now,
             has_started: false,
+            results_time,
+            ended: None,
             next_census: now,
             next_warning: now,
             overrun: Duration::ZERO,
@@ -103,7 +109,12 @@ impl<G: Game> Running<G> {
             server.meters.tick_time.record(took);
             server.meters.tick_lateness.record(lateness);
         }
-        let is_over = updated.is_err() || matches!(status, Status::Ended | Status::Closed);
+        self.ended = (status == Status::Ended).then(|| self.ended.unwrap_or(now));
+        let are_results_over = self.ended.is_some_and(|ended| {
+            let is_watched = self.session.participants().any(|it| !it.is_host);
+            now - ended >= self.results_time || !is_watched || server.gate.is_shut()
+        });
+        let is_over = updated.is_err() || status == Status::Closed || are_results_over;
         if is_over || now >= self.next_census {
             self.next_census = now + CENSUS_INTERVAL;
             self.take_census(server, entry);
@@ -116,9 +127,9 @@ impl<G: Game> Running<G> {
         }
 
         let is_lobby = matches!(status, Status::Lobby { .. });
-        // The first lobby has its own patience. A rematch's is over at once, even with nobody in it.
+        // The first lobby has its own patience.
         self.has_started |= !is_lobby;
-        if !self.has_started || !self.session.players().is_empty() {
+        if !self.has_started || self.people() > 0 {
             self.last_peopled = now;
         }
         self.charge(server, now, took);
@@ -169,13 +180,17 @@ impl<G: Game> Running<G> {
         }
     }
 
-    fn take_census(&mut self, server: Surroundings<'_>, entry: &Entry) {
-        let players = match self.session.status() {
+    /// Bots neither count as players, nor keep a match open.
+    fn people(&self) -> usize {
+        match self.session.status() {
             Status::Lobby { present, .. } => present,
-            _ => self.session.players().len(),
-        };
+            _ => (self.session.players() - self.session.bots()).len(),
+        }
+    }
+
+    fn take_census(&mut self, server: Surroundings<'_>, entry: &Entry) {
         let meters = server.meters;
-        entry.headcount.set(meters, players, self.session.peers().count());
+        entry.headcount.set(meters, self.people(), self.session.peers().count());
         let stats = self.session.stats();
         let old = std::mem::replace(&mut self.counted_stats, stats);
         meters.late_inputs.increment(stats.late_inputs - old.late_inputs);

@@ -125,7 +125,17 @@ impl Server {
     where
         G: Game<Input: Send, Snapshot: Send> + Send + 'static,
     {
-        let Match { name, world, settings, options, replay, admit, on_update, on_finish } = plan;
+        let Match {
+            name,
+            world,
+            settings,
+            options,
+            replay,
+            results_time,
+            admit,
+            on_update,
+            on_finish,
+        } = plan;
         let hub = &self.hub;
         let (mailbox, headcount) = (Arc::<Mailbox>::default(), Arc::<Headcount>::default());
         let (gate, count) = (hub.gate.clone(), headcount.clone());
@@ -149,7 +159,7 @@ impl Server {
         };
         Ok(Task {
             entry: Arc::new(entry),
-            running: Box::new(Running::new(session, world, on_update)),
+            running: Box::new(Running::new(session, world, on_update, results_time)),
         })
     }
 }

@@ -7,6 +7,7 @@ use crate::MachineId;
 
 pub(crate) struct Entry<G> {
     pub(crate) record: Record<G>,
+    /// Without the bots.
     pub(crate) players: Players,
     pub(crate) hash: Option<u64>,
 }
@@ -93,11 +94,9 @@ impl<G: Game> Observer<G> for History<G> {
             (stay.start + 1..=stay.end() + 1).contains(&tick),
             "tick {tick} was confirmed out of turn"
         );
-        let entry = Entry {
-            record: confirmed.record(),
-            players: confirmed.players(),
-            hash: confirmed.hash(),
-        };
+        let record = confirmed.record();
+        let players = confirmed.players().iter().filter(|&it| !record.is_bot(it)).collect();
+        let entry = Entry { record, players, hash: confirmed.hash() };
         match stay.entries.get_mut(tick.since(stay.start) as usize - 1) {
             Some(old) => {
                 if old.record != entry.record {

@@ -86,7 +86,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
         self.add(world, options, |socket, options| Session::join_with(socket, address, options))
     }
 
-    /// Gives each local player, before each update, the input that `script` returns for that player,
+    /// Gives each local player and bot, before each update, the input that `script` returns for that player,
     /// the tick that the input is for, and the machine's world.
     pub fn set_inputs(&mut self, script: impl FnMut(Player, Tick, &G) -> G::Input + 'static) {
         self.script = Some(Box::new(script));
@@ -190,7 +190,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
         let (_, id) = next?;
         let machine = &mut self.machines[id.0];
         if let Some(script) = &mut self.script {
-            for player in machine.session.local_players() {
+            for player in machine.session.local_players() | machine.session.local_bots() {
                 let input = script(player, machine.session.input_tick(), &machine.world);
                 if let Err(error) = machine.session.set_input(player, input) {
                     panic!("{id} refused the script's input: {error}");

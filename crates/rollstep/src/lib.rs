@@ -10,9 +10,10 @@ pub mod transport;
 
 pub use rollstep_core::{
     Applicant, Cause, Command, CommandId, Commands, Confirmed, Disconnection, Effect, EffectEvent,
-    EffectId, Effects, Error, Event, Game, InputDelay, LeaveReason, Mode, Observer, Outcome,
-    PeerStats, Player, Players, PlayersIter, Record, Refusal, Save, Settings, Stats, Status, Step,
-    StepOutcome, Tick, Topology, Waiting, limits,
+    EffectId, Effects, Error, Event, Game, InputDelay, LeaveReason, Message, Messages, Mode,
+    Observer, Outcome, Participant, PeerId, PeerStats, Player, Players, PlayersIter, Profiles,
+    Record, Refusal, Save, Settings, Start, Stats, Status, Step, StepOutcome, Tick, Topology,
+    Waiting, Who, limits,
 };
 pub use rollstep_determinism as determinism;
 pub use rollstep_net::{Identity, Key, ParseSecretError};

@@ -63,7 +63,7 @@ impl Options {
     }
 
     /// Decides who may join: `Err` refuses with that reason. Somebody who was let in is not asked
-    /// again on a rejoin. In a mesh, give it to everybody, since anybody may become the host.
+    /// again on a rejoin. The hook may also choose their slots and their profile. In a mesh, give it to everybody, since anybody may become the host.
     pub fn admit(
         mut self,
         hook: impl Fn(&Applicant<'_>) -> Result<(), String> + Send + Sync + 'static,
@@ -78,8 +78,9 @@ impl Options {
         self
     }
 
-    /// How long a host waits for its players (default 60 s), or a joiner for an answer or, if the
-    /// match is over, for a rematch (default 10 s).
+    /// How long a host keeps a lobby open (default: 60 s if the match starts
+    /// [on arrival](crate::Start::OnArrival), and otherwise no limit), or a joiner waits for an
+    /// answer or, if the match is over, for a rematch (default 10 s).
     pub fn patience(mut self, patience: Duration) -> Self {
         self.config.patience = Some(patience);
         self

@@ -1,4 +1,4 @@
-//! This machine's players: their input, and the input frames made from it.
+//! This machine's players and bots: their input, and the input frames made from it.
 
 use std::collections::VecDeque;
 
@@ -19,11 +19,22 @@ struct Control {
     last_sent: InputBytes,
 }
 
+impl Control {
+    /// Adds its input of the next tick to an input frame.
+    fn write(&mut self, world: &dyn World, is_paused: bool, input_frame: &mut Vec<u8>) {
+        let held = if is_paused { &self.last_sent } else { &self.newest };
+        let input = self.unsent.take().unwrap_or_else(|| world.guess(self.player, held));
+        Change::write(self.player, &self.last_sent, &input, input_frame);
+        self.last_sent = input;
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Controls {
     /// They stay while this machine tries to get its seat back.
     players: Players,
     controls: Vec<Control>,
+    bots: Vec<Control>,
     /// The seat that input frames are made for.
     tenure: Option<Tenure>,
     /// Merging needs the game, which is only at hand during an update. The flag is set in play.
@@ -38,6 +49,19 @@ impl Controls {
         self.players
     }
 
+    pub(crate) fn bots(&self) -> Players {
+        self.bots.iter().map(|bot| bot.player).collect()
+    }
+
+    pub(crate) fn plays(&self, player: Player) -> bool {
+        self.players.contains(player) || self.bots().contains(player)
+    }
+
+    /// In a lobby, the slots of the last match are nobody's.
+    pub(crate) fn release(&mut self) {
+        *self = Self::default();
+    }
+
     /// Outside play, a sample only says what is held now, so no press in a menu reaches the match.
     pub(crate) fn set_input(
         &mut self,
@@ -45,7 +69,7 @@ impl Controls {
         input: InputBytes,
         is_playing: bool,
     ) -> Result<(), Error> {
-        if !self.players.contains(player) {
+        if !self.plays(player) {
             return Err(Error::NotLocal(player));
         }
         if self.samples.len() >= MAX_QUEUED_INPUTS {
@@ -57,8 +81,8 @@ impl Controls {
 
     pub(crate) fn merge_samples(&mut self, world: &dyn World) {
         for (player, input, is_playing) in self.samples.drain(..) {
-            if let Some(control) = self.controls.iter_mut().find(|control| control.player == player)
-            {
+            let mut controls = self.controls.iter_mut().chain(&mut self.bots);
+            if let Some(control) = controls.find(|control| control.player == player) {
                 control.newest = input;
                 if is_playing {
                     let merge = |older| world.merge(player, &older, &input);
@@ -72,16 +96,23 @@ impl Controls {
         self.samples.clear();
     }
 
-    /// Starts over if this machine has a new seat.
+    /// Starts over if this machine has a new seat, and takes on the bots that are its to play.
     pub(crate) fn follow_seat(&mut self, cx: &mut Context) {
         let seat = cx.seat().copied();
-        let tenure = seat.map(|seat| seat.tenure());
+        if cx.life.is_in_match() && cx.config.players == 0 {
+            self.players = Players::NONE;
+        }
+        let (tenure, idle) = (seat.map(|seat| seat.tenure()), cx.roster().idle_input);
+        let control = |player, last_sent| Control { player, unsent: None, newest: idle, last_sent };
+        let bots = seat.map_or(Players::NONE, |seat| cx.roster().bots_of(&seat));
+        self.bots.retain(|bot| bots.contains(bot.player));
+        // Another host may have played it, so its first input is written whole.
+        let new_bots = (bots - self.bots()).iter();
+        self.bots.extend(new_bots.map(|player| control(player, InputBytes::default())));
         if std::mem::replace(&mut self.tenure, tenure) != tenure
             && let Some(seat) = seat
         {
-            let idle = cx.roster().idle_input;
-            let control = |player| Control { player, unsent: None, newest: idle, last_sent: idle };
-            self.controls = seat.players.iter().map(control).collect();
+            self.controls = seat.players.iter().map(|player| control(player, idle)).collect();
             self.players = seat.players;
             self.history.clear();
             cx.input_frames.restart(seat.first_input);
@@ -123,13 +154,11 @@ impl Controls {
         }
         self.tidy(cx);
         self.input_frame.clear();
-        for Control { player, unsent, newest, last_sent } in &mut self.controls {
-            let held = if is_paused { &*last_sent } else { &*newest };
-            let input = unsent.take().unwrap_or_else(|| world.guess(*player, held));
-            Change::write(*player, last_sent, &input, &mut self.input_frame);
-            *last_sent = input;
-            self.history.push_back(input);
+        for control in &mut self.controls {
+            control.write(world, is_paused, &mut self.input_frame);
+            self.history.push_back(control.last_sent);
         }
+        self.bots.iter_mut().for_each(|bot| bot.write(world, is_paused, &mut self.input_frame));
         outbox.place(cx, tick, &mut self.input_frame);
         if let Some(host) = host {
             host.write(cx, outbox, &mut self.input_frame);

@@ -1,11 +1,12 @@
-//! What the host puts into its input frames besides input: joins, leaves, pauses, the end.
+//! What the host puts into its input frames besides input: joins, leaves, bots, profiles, pauses, the end.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use crate::Mode;
 use crate::commands::Outbox;
 use crate::context::Context;
 use crate::wire::Op;
+use crate::{Mode, Player, Players};
 
 /// Keeps a host's input frame within the limit.
 const OPS_PER_TICK: usize = 48;
@@ -13,6 +14,8 @@ const OPS_PER_TICK: usize = 48;
 #[derive(Default)]
 pub(crate) struct HostOps {
     queue: VecDeque<Op<'static>>,
+    /// The newest for each slot that has one to be written.
+    profiles: Vec<(Player, Arc<[u8]>)>,
     /// Every player has loaded the first state, so the clock may run.
     has_started: bool,
     /// A pause is in an input frame, which may not be confirmed yet.
@@ -40,6 +43,17 @@ impl HostOps {
         if self.mode.replace(mode).unwrap_or(cx.roster().mode()) != mode {
             self.push(Op::Mode(mode));
         }
+    }
+
+    pub(crate) fn set_bots(&mut self, slots: Players) {
+        self.queue.retain(|old| !matches!(old, Op::Bots(_)));
+        self.push(Op::Bots(slots));
+    }
+
+    /// If a join into that slot is ordered, the profile goes into the same tick.
+    pub(crate) fn set_profile(&mut self, player: Player, profile: Option<Arc<[u8]>>) {
+        self.profiles.retain(|(old, _)| *old != player);
+        self.profiles.extend(profile.map(|profile| (player, profile)));
     }
 
     /// Only the last wish counts. Any op takes a tick, so a pause is not ordered twice.
@@ -70,7 +84,7 @@ impl HostOps {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.queue.is_empty()
+        self.queue.is_empty() && self.profiles.is_empty()
     }
 
     pub(super) fn write(&mut self, cx: &Context, outbox: &Outbox, input_frame: &mut Vec<u8>) {
@@ -83,5 +97,14 @@ impl HostOps {
                 self.is_pausing = pauses;
             }
         }
+        self.profiles.retain(|(player, bytes)| {
+            let seats_it =
+                |op: &Op<'_>| matches!(op, Op::Join { players, .. } if players.contains(*player));
+            let must_wait = self.queue.iter().any(seats_it);
+            if !must_wait {
+                Op::Profile { player: *player, bytes }.write(input_frame);
+            }
+            must_wait
+        });
     }
 }

@@ -14,7 +14,6 @@ use crate::{PeerId, Players};
 pub(crate) fn accept_input_frames(cx: &mut Context, from: PeerId, run: Run<'_>) {
     // The sender may be a lead ahead of us in confirming, and another in scheduling.
     let limit = cx.head() + 2 * cx.settings.max_lead();
-    let most = if cx.settings.is_mesh() { u64::MAX } else { MAX_WAITING_INPUT_FRAMES };
     let Some(input_frames) = cx.peers.get_mut(from).and_then(|peer| peer.input_frames.as_mut())
     else {
         return;
@@ -26,7 +25,7 @@ pub(crate) fn accept_input_frames(cx: &mut Context, from: PeerId, run: Run<'_>) 
     }
     input_frames.reorder.accept(run, feed.end(), |input_frame| {
         let is_due = feed.end() <= limit
-            && feed.end().since(feed.first()) < most
+            && feed.end().since(feed.first()) < MAX_WAITING_INPUT_FRAMES
             && feed.size() < MAX_WAITING_INPUT_BYTES;
         if is_due {
             feed.push(if input_frame.len() <= MAX_INPUT_FRAME { input_frame } else { &[] });
@@ -35,18 +34,24 @@ pub(crate) fn accept_input_frames(cx: &mut Context, from: PeerId, run: Run<'_>) 
     });
 }
 
-/// Calls `take` with the entries of `input frame` that `seat` is entitled to. Returns how many it refused.
+/// Calls `take` with the entries of an input frame that `seat` is entitled to, if it plays these
+/// `bots`. Returns how many it refused.
 pub(super) fn permitted<'a>(
     input_frame: &'a [u8],
     seat: &Seat,
+    bots: Players,
     is_host: bool,
     mut take: impl FnMut(Entry<'a>, &'a [u8]),
 ) -> u64 {
-    let (mut unheard, mut commands, mut refused) = (seat.players, 0, 0);
+    let (mut unheard, mut commands, mut refused) = (seat.players | bots, 0, 0);
     let mut entries = Entries(input_frame);
     for (entry, bytes) in entries.by_ref() {
         let is_permitted = match entry {
             Entry::Input(_, Change::Replace(input)) if input.len() > MAX_INPUT_BYTES => false,
+            // A mesh's host makes a bot's input until it has confirmed that the bot is gone.
+            Entry::Input(player, _) if is_host && !(seat.players | bots).contains(player) => {
+                continue;
+            }
             Entry::Input(player, _) => {
                 let is_first = unheard.contains(player);
                 unheard = unheard - player.into();

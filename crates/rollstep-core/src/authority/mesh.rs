@@ -33,9 +33,10 @@ impl Assembler {
             let input_frame =
                 cx.input_frames_of(seat.peer).and_then(|input_frames| input_frames.get(tick));
             if let Some(input_frame) = input_frame.filter(|input_frame| !input_frame.is_empty()) {
-                let is_host = cx.host() == Some(seat.peer);
-                refused +=
-                    permitted(input_frame, seat, is_host, |_, bytes| self.entries.extend(bytes));
+                let (bots, is_host) = (cx.roster().bots_of(seat), cx.host() == Some(seat.peer));
+                refused += permitted(input_frame, seat, bots, is_host, |_, bytes| {
+                    self.entries.extend(bytes)
+                });
             }
         }
         cx.stats.refused += refused;

@@ -21,7 +21,8 @@ pub(crate) struct InputPredictor<'a> {
 impl Predictor for InputPredictor<'_> {
     fn has_news(&self, cx: &Context, tick: Tick, guessed: Players) -> bool {
         let has_arrived = |seat: &Seat| {
-            !(seat.players & guessed).is_empty() && remote_input_frame(cx, seat, tick).is_some()
+            let players = seat.players | cx.roster().bots_of(seat);
+            !(players & guessed).is_empty() && remote_input_frame(cx, seat, tick).is_some()
         };
         !self.outbox.is_empty() || cx.settings.is_mesh() && cx.roster().active().any(has_arrived)
     }
@@ -47,6 +48,7 @@ impl Predictor for InputPredictor<'_> {
         record.advance(&[]);
         let tick = record.tick;
         for seat in settled.roster.active().filter(|seat| seat.first_input <= tick) {
+            let bots = settled.roster.bots_of(seat);
             let own = (seat.peer == cx.me).then(|| self.controls.inputs_at(cx, tick)).flatten();
             if let Some(inputs) = own {
                 for (player, input) in inputs.filter(|(player, _)| seat.players.contains(*player)) {
@@ -55,17 +57,22 @@ impl Predictor for InputPredictor<'_> {
                 if tick == cx.head() + 1 {
                     self.merge_late(cx, world, record);
                 }
+                if !bots.is_empty() {
+                    let input_frame = cx.input_frames.get(tick).unwrap_or_default();
+                    apply_inputs(
+                        input_frame,
+                        &Seat { players: Players::NONE, ..*seat },
+                        bots,
+                        record,
+                    );
+                }
             } else if let Some(input_frame) = remote_input_frame(cx, seat, tick) {
-                permitted(input_frame, seat, false, |entry, _| {
-                    if let Entry::Input(player, change) = entry {
-                        change.apply(&mut record.inputs[player.index()].bytes);
-                    }
-                });
+                apply_inputs(input_frame, seat, bots, record);
             } else {
-                record.guessed |= seat.players;
+                record.guessed |= seat.players | bots;
                 let frames = cx.input_frames_of(seat.peer).filter(|_| cx.assembles_records());
                 let known = frames.map_or(settled.tick, |it| settled.tick.max(it.end() - 1));
-                for player in seat.players {
+                for player in seat.players | bots {
                     guess(world, record, player, tick.since(known).max(1));
                 }
             }
@@ -87,6 +94,14 @@ impl InputPredictor<'_> {
             is_first = false;
         }
     }
+}
+
+fn apply_inputs(input_frame: &[u8], seat: &Seat, bots: Players, record: &mut RawRecord) {
+    permitted(input_frame, seat, bots, false, |entry, _| {
+        if let Entry::Input(player, change) = entry {
+            change.apply(&mut record.inputs[player.index()].bytes);
+        }
+    });
 }
 
 fn guess(world: &dyn World, record: &mut RawRecord, player: Player, age: u64) {

@@ -108,20 +108,28 @@ impl Intake {
     ) {
         let Self { seat, lanes, commands, next_input } = self;
         let Some(input_frames) = cx.input_frames_of(seat.peer) else { return };
-        let (mut refused, mut late) = (0, 0);
+        let (bots, mut refused, mut late) = (cx.roster().bots_of(seat), 0, 0);
         while *next_input <= tick
             && let Some(input_frame) = input_frames.get(*next_input)
         {
             refused +=
-                permitted(input_frame, seat, seat.peer == cx.me, |entry, bytes| match entry {
-                    Entry::Input(player, change) => {
-                        let lane = lanes.iter_mut().find(|lane| lane.player == player);
-                        lane.into_iter().for_each(|lane| change.apply(&mut lane.sent));
-                    }
-                    Entry::Op(Op::Command { .. }) if commands.len() >= COMMANDS_IN_FLIGHT => {}
-                    Entry::Op(Op::Command { .. }) => commands.push_back(bytes.to_vec()),
-                    Entry::Op(_) => host_ops.extend(bytes),
-                });
+                permitted(
+                    input_frame,
+                    seat,
+                    bots,
+                    seat.peer == cx.me,
+                    |entry, bytes| match entry {
+                        // The host's own input frame is never late, so there is nothing to merge or guess.
+                        Entry::Input(player, _) if bots.contains(player) => host_ops.extend(bytes),
+                        Entry::Input(player, change) => {
+                            let lane = lanes.iter_mut().find(|lane| lane.player == player);
+                            lane.into_iter().for_each(|lane| change.apply(&mut lane.sent));
+                        }
+                        Entry::Op(Op::Command { .. }) if commands.len() >= COMMANDS_IN_FLIGHT => {}
+                        Entry::Op(Op::Command { .. }) => commands.push_back(bytes.to_vec()),
+                        Entry::Op(_) => host_ops.extend(bytes),
+                    },
+                );
             for Lane { player, sent, merged, .. } in lanes.iter_mut() {
                 *merged = Some(merged.map_or(*sent, |older| world.merge(*player, &older, sent)));
             }

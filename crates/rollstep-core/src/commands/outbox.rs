@@ -13,7 +13,7 @@ use crate::link::message::ToHost;
 use crate::record::{Body, RawCommand, RawRecord, Tenure};
 use crate::timeline::Settled;
 use crate::wire::Op;
-use crate::{CommandId, Error, Event, Outcome, Player, Tick};
+use crate::{CommandId, Error, Event, Outcome, Player, Players, Tick};
 
 /// A larger command is on its way for so long that predicting it would cost many rollbacks.
 const MAX_PREDICTED: usize = 64 << 10;
@@ -32,6 +32,8 @@ pub(crate) struct Outbox {
     queue: VecDeque<Pending>,
     bytes: usize,
     seat: Option<Tenure>,
+    /// The players of that seat. Commands for any others are a bot's.
+    players: Players,
     next_number: u32,
     /// The first command that is in no input frame yet.
     unplaced: u32,
@@ -85,9 +87,8 @@ impl Outbox {
         };
         if self.seat != Some(seat.tenure()) {
             // A seat that an election has voided may lend its id to one with other players.
-            let is_foreign = |pending: &Pending| {
-                pending.player.is_some_and(|player| !seat.players.contains(player))
-            };
+            let lost = std::mem::replace(&mut self.players, seat.players) - seat.players;
+            let is_foreign = |it: &Pending| it.player.is_some_and(|player| lost.contains(player));
             if self.seat.is_none_or(|(old, _)| old != seat.id) || self.queue.iter().any(is_foreign)
             {
                 self.abandon(cx);

@@ -21,9 +21,9 @@ use crate::{Config, Error, LeaveReason, PeerId, Settings, Stats, Tick};
 /// through the methods of its own type.
 pub(crate) struct Context {
     pub(crate) me: PeerId,
-    /// The game's choices. Written by `engine/`.
+    /// The game's choices. Written by `engine/`, but for the number of players, which the host decides.
     pub(crate) config: Config,
-    /// A joiner has the defaults here until it is admitted. Written by `guest/`.
+    /// A joiner has the defaults here until it is admitted. Written by `guest/`, and in a lobby by `host/`.
     pub(crate) settings: Settings,
     /// Written by `engine/`, like `elapsed`.
     pub(crate) now: Duration,

@@ -8,7 +8,7 @@ use crate::commands::Outbox;
 use crate::context::{Context, Network};
 use crate::game::world::{Lent, Store, encode_command};
 use crate::host::Host;
-use crate::overview::{peer_stats, status};
+use crate::overview::{peer_stats, planned_mode, status};
 use crate::replication::receive;
 use crate::roster::{Departure, on_connected, on_disconnected, on_replaced};
 use crate::wire::InputBytes;
@@ -31,7 +31,9 @@ impl<G: Game> Engine<G> {
         config.check(Some(&settings))?;
         let mut cx = Context::new(me, config, settings);
         cx.life.begin_under(me);
-        Ok(Self { core: Box::new(Core::new(cx)), store: Store::default() })
+        let mut core = Box::new(Core::new(cx));
+        core.publish();
+        Ok(Self { core, store: Store::default() })
     }
 
     /// A joiner. It applies to the first peer that it has dialled.
@@ -100,7 +102,7 @@ impl<G: Game> Engine<G> {
         self.core.hang_up(net);
     }
 
-    /// Sets a local player's input.
+    /// Sets the input of a local player or bot.
     pub fn set_input(&mut self, player: Player, input: &G::Input) -> Result<(), Error> {
         let is_playing = self.status() == Status::Playing;
         self.core.controls.set_input(player, InputBytes::encode(input)?, is_playing)
@@ -113,8 +115,8 @@ impl<G: Game> Engine<G> {
 
     /// Where this participant stands.
     pub fn status(&self) -> Status {
-        let Core { cx, host, membership, ending, timeline, pacer, .. } = &*self.core;
-        status(cx, host.as_ref(), membership, ending, timeline, pacer)
+        let Core { cx, attendance, membership, ending, timeline, pacer, .. } = &*self.core;
+        status(cx, attendance, membership, ending, timeline, pacer)
     }
 
     /// Why the next tick can't run although it is due.
@@ -186,15 +188,15 @@ impl<G: Game> Engine<G> {
         self.core.cx.settings.tick_rate
     }
 
-    /// The mode in force.
+    /// The mode in force, or in a lobby the one that is planned.
     pub fn mode(&self) -> Mode {
-        self.core.pacer.mode()
+        if self.is_in_lobby() { planned_mode(&self.core.cx) } else { self.core.pacer.mode() }
     }
 
     /// Starts a switch of mode.
     pub fn set_mode(&mut self, mode: Mode) -> Result<(), Error> {
         self.check_is_open()?;
-        if self.known_settings().is_some_and(Settings::is_mesh) && !self.is_host() {
+        if self.settings().is_some_and(Settings::is_mesh) && !self.is_host() {
             return Err(Error::NotHost);
         }
         (self.core.cx.config.mode, self.core.chores_due) = (Some(mode), true);
@@ -209,7 +211,7 @@ impl<G: Game> Engine<G> {
     /// Starts a change of input delay.
     pub fn set_input_delay(&mut self, delay: InputDelay) -> Result<(), Error> {
         self.check_is_open()?;
-        delay.check(self.known_settings())?;
+        delay.check(self.settings())?;
         (self.core.cx.config.input_delay, self.core.chores_due) = (delay, true);
         Ok(())
     }
@@ -263,9 +265,12 @@ impl<G: Game> Engine<G> {
 
     /// Removes the machine of `player`.
     pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
-        self.check_is_host(true, "")?;
-        let Core { cx, host, bans, .. } = &mut *self.core;
-        host.as_mut().ok_or(Error::NotHost)?.kick(cx, bans, player, reason)
+        self.as_host(|host, core| host.kick(&mut core.cx, &mut core.bans, player.into(), reason))
+    }
+
+    /// Removes a machine.
+    pub fn kick_peer(&mut self, peer: PeerId, reason: &str) -> Result<(), Error> {
+        self.as_host(|host, core| host.kick(&mut core.cx, &mut core.bans, peer.into(), reason))
     }
 
     /// Begins to leave. With a `note`, a host takes the match with it.
@@ -275,12 +280,29 @@ impl<G: Game> Engine<G> {
         core.follow_departure(true);
     }
 
-    /// A joiner has none until it is admitted.
-    fn known_settings(&self) -> Option<&Settings> {
+    /// The match's settings. A joiner has none until it is admitted.
+    pub fn settings(&self) -> Option<&Settings> {
         self.core.membership.was_admitted().then_some(&self.core.cx.settings)
     }
 
-    fn check_is_open(&self) -> Result<(), Error> {
+    pub(super) fn is_in_lobby(&self) -> bool {
+        matches!(self.status(), Status::Lobby { .. })
+    }
+
+    /// Does something that only a host may, and tells everybody what it has changed.
+    pub(super) fn as_host(
+        &mut self,
+        action: impl FnOnce(&mut Host, &mut Core) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.check_is_host(true, "")?;
+        let mut host = self.core.host.take().ok_or(Error::NotHost)?;
+        let result = action(&mut host, &mut self.core);
+        self.core.host = Some(host);
+        self.core.publish();
+        result
+    }
+
+    pub(super) fn check_is_open(&self) -> Result<(), Error> {
         if self.core.departure.is_some() {
             Err(Error::NotNow("the session is closed"))
         } else {
@@ -324,7 +346,7 @@ impl<G: Game> Engine<G> {
 }
 
 impl<G: Commands> Engine<G> {
-    /// Sends a command for a local player, or for `None` as the host.
+    /// Sends a command for a local player or bot, or for `None` as the host.
     pub fn send_command(
         &mut self,
         player: Option<Player>,
@@ -332,9 +354,7 @@ impl<G: Commands> Engine<G> {
     ) -> Result<CommandId, Error> {
         let core = &mut *self.core;
         match player {
-            Some(player) if !core.controls.players().contains(player) => {
-                Err(Error::NotLocal(player))
-            }
+            Some(player) if !core.controls.plays(player) => Err(Error::NotLocal(player)),
             None if !core.cx.is_host() => Err(Error::NotHost),
             _ if core.ending.is_done(&core.cx) || core.departure.is_some() => {
                 Err(Error::NotNow("the match is over"))

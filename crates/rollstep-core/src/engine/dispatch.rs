@@ -6,7 +6,7 @@ use crate::commands::{LargeCommand, expect_body, store_body};
 use crate::context::Network;
 use crate::game::world::World;
 use crate::limits::tidy;
-use crate::link::message::{Goodbye, Message, ToGuest};
+use crate::link::message::{Goodbye, Message, Notice, ToGuest};
 use crate::link::{Cargo, Delivery, Download};
 use crate::replication::accept_records;
 use crate::roster::{on_goodbye, on_lookup, on_stray_hello};
@@ -21,7 +21,7 @@ impl Core {
             let from = self.cx.peers[index].id;
             for _ in 0..MESSAGES_PER_UPDATE {
                 let Some(delivery) = self.cx.peers[index].link.next_delivery() else { break };
-                self.chores_due = true;
+                self.chores_due |= !matches!(delivery, Delivery::Message(Message::Game(_)));
                 match delivery {
                     Delivery::Message(message) => self.on_message(world, net, from, message),
                     Delivery::Transfer(download) if !self.cx.life.has_left() => {
@@ -33,6 +33,9 @@ impl Core {
                     _ => self.cx.stats.refused += 1,
                 }
                 self.follow_lifecycle();
+            }
+            while let Some(message) = self.cx.peers[index].link.post.next_unreliable() {
+                self.messenger.on_message(&mut self.cx, &self.attendance, from, message, false);
             }
             if let Some(goodbye) = self.cx.peers[index].link.take_farewell() {
                 self.on_goodbye(from, &goodbye);
@@ -89,6 +92,9 @@ impl Core {
                 }
             }
             (Message::Election(vote), _) => self.election.on_vote(cx, net, from, vote),
+            (Message::Game(message), _) => {
+                self.messenger.on_message(cx, &self.attendance, from, message, true)
+            }
             (Message::ToHost(message), Some(host)) => host.on_message(cx, from, message),
             (Message::ToGuest(message), _) if is_from_host => self.as_guest(net, message),
             _ => cx.stats.refused += 1,
@@ -98,14 +104,22 @@ impl Core {
     fn as_guest(&mut self, net: &mut dyn Network, message: ToGuest) {
         let cx = &mut self.cx;
         match message {
-            ToGuest::Admitted { attempt, settings } => {
-                self.membership.on_admitted(cx, attempt, *settings)
+            ToGuest::Admitted { attempt, settings, players } => {
+                self.membership.on_admitted(cx, attempt, *settings, players)
             }
             ToGuest::Kicked(reason) => cx.fail(Error::Kicked(tidy(&reason))),
             // The rest may be left over from an earlier stay.
             _ if !self.membership.is_admitted() => {}
             ToGuest::TooSlow => cx.fail(Error::TooSlow),
-            ToGuest::Lobby { present } => self.membership.on_lobby(present),
+            ToGuest::Reseated { players } => self.membership.on_reseated(cx, players),
+            ToGuest::Settings(settings) => self.membership.on_settings(cx, *settings),
+            ToGuest::Attendance(notice) => {
+                if matches!(&notice, Notice::Room(room) if room.lobby.is_some()) {
+                    self.membership.on_lobby(cx);
+                }
+                self.attendance.apply(cx, notice);
+            }
+            ToGuest::MessagesLost(count) => self.messenger.on_lost(count),
             ToGuest::AwaitRematch => self.membership.on_await_rematch(),
             ToGuest::Banned(peers) => self.bans.adopt(&peers),
             ToGuest::Stranded(is_stranded) => self.membership.on_stranded(is_stranded),

@@ -50,6 +50,7 @@ impl<G: Game> Engine<G> {
         if record.inputs.is_empty() {
             return Err(FileError::NotNow("the match has no state yet"));
         }
-        write_snapshot(out, game, &record, self.confirmed(game))
+        let settings = self.core.cx.settings.clone();
+        write_snapshot(out, game, &settings, &record, self.confirmed(game))
     }
 }

@@ -3,12 +3,14 @@
 mod api;
 mod dispatch;
 mod files;
+mod people;
 mod transitions;
 
 use std::time::Duration;
 
 pub use self::api::Engine;
 use crate::Tick;
+use crate::attendance::Attendance;
 use crate::authority::{Authority, Controls, InputPredictor};
 use crate::commands::{Outbox, upload_body};
 use crate::context::{Context, Network};
@@ -18,6 +20,7 @@ use crate::game::world::World;
 use crate::guest::{Membership, RepairClient};
 use crate::host::Host;
 use crate::journal::Journal;
+use crate::messenger::Messenger;
 use crate::pacing::{Pacer, Stalls};
 use crate::replication::{Bulletin, Sender, forget_records};
 use crate::roster::{Bans, Departure, Seating, answer_seekers, watch_peers};
@@ -36,6 +39,8 @@ struct Core {
     election: Election,
     seating: Seating,
     bans: Bans,
+    attendance: Attendance,
+    messenger: Messenger,
     ending: Ending,
     departure: Option<Departure>,
     pacer: Pacer,
@@ -55,7 +60,7 @@ struct Core {
 impl Core {
     fn new(cx: Context) -> Self {
         Self {
-            host: cx.is_host().then(Host::default),
+            host: cx.is_host().then(|| Host::first(&cx)),
             membership: if cx.is_host() { Membership::for_host() } else { Membership::default() },
             pacer: Pacer::new(cx.config.mode.unwrap_or(cx.settings.mode)),
             cx,
@@ -63,6 +68,8 @@ impl Core {
             election: Election::default(),
             seating: Seating::default(),
             bans: Bans::default(),
+            attendance: Attendance::default(),
+            messenger: Messenger::default(),
             ending: Ending::default(),
             departure: None,
             stalls: Stalls::default(),
@@ -97,6 +104,7 @@ impl Core {
             if are_chores_due {
                 self.do_chores(world, net);
             }
+            self.messenger.update(&mut self.cx, &self.attendance, self.membership.is_admitted());
             if self.cx.life.is_in_match() {
                 self.confirm(world, net, are_chores_due);
             }
@@ -126,7 +134,14 @@ impl Core {
         self.follow_lifecycle();
         self.membership.update(&mut self.cx, world, net, &self.timeline, trouble);
         if let Some(host) = &mut self.host {
-            host.update(&mut self.cx, world, net, &mut self.timeline, &self.bans);
+            host.update(
+                &mut self.cx,
+                world,
+                net,
+                &mut self.timeline,
+                &mut self.attendance,
+                &self.bans,
+            );
             self.follow_lifecycle();
         }
         answer_seekers(&mut self.cx, net);
@@ -137,7 +152,14 @@ impl Core {
         self.follow_roster(net);
         if self.cx.life.is_in_match() {
             self.forget_history();
+        } else if self.attendance.room().lobby.is_some() {
+            self.controls.release();
         }
+    }
+
+    /// Has a host tell everybody what the game has just changed.
+    fn publish(&mut self) {
+        self.host.iter_mut().for_each(|host| host.publish(&mut self.cx, &mut self.attendance));
     }
 
     fn follow_roster(&mut self, net: &dyn Network) {
@@ -258,6 +280,7 @@ impl Core {
         if let Some(departure) = self.departure.as_mut().filter(|_| !self.cx.life.has_left())
             && !(may_wait && departure.awaits_commands(&self.cx, &self.outbox))
         {
+            self.messenger.flush(&mut self.cx);
             departure.say_goodbye(&mut self.cx);
             self.outbox.abandon(&mut self.cx);
             self.timeline.unload();

@@ -3,6 +3,7 @@
 use super::Core;
 use crate::host::Host;
 use crate::lifecycle::Transition;
+use crate::link::message::ToHost;
 
 impl Core {
     /// Follows every call into a part that can change the life cycle.
@@ -20,6 +21,14 @@ impl Core {
                     // A guest's own wish has no say in a mesh, and must not gain one by a promotion.
                     self.cx.config.mode = None;
                     self.host = self.cx.is_host().then(|| Host::elected(&mut self.cx));
+                    match &mut self.host {
+                        Some(host) => {
+                            host.on_own_wishes(&mut self.cx, &self.membership.wishes.take())
+                        }
+                        None => {
+                            self.cx.tell_host(ToHost::Ticket(self.cx.config.ticket.clone().into()))
+                        }
+                    }
                 }
                 Transition::DroppedOut(successor) => {
                     if let Some(host) = self.host.take() {
@@ -29,6 +38,7 @@ impl Core {
                 }
                 Transition::Reopened => {
                     self.host = self.host.take().map(|host| host.for_rematch(&self.cx));
+                    self.publish();
                     self.end_stay();
                 }
             }

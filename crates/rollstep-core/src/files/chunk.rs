@@ -9,7 +9,7 @@ use super::FileError;
 use super::fields::Reader;
 
 const MAGIC: &[u8; 8] = b"ROLLSTEP";
-const VERSION: u16 = 1;
+pub(super) const VERSION: u16 = 2;
 const PREAMBLE_BYTES: usize = 16;
 const HEAD_BYTES: usize = 13;
 
@@ -116,6 +116,7 @@ impl<W: Write> ChunkWriter<W> {
 /// Holds one chunk at a time.
 pub(crate) struct ChunkReader<R> {
     source: BufReader<R>,
+    pub(super) version: u16,
     /// Where the chunk begins.
     offset: u64,
     /// Where `source` stands, unless a read has failed or has gone past the last chunk.
@@ -147,7 +148,7 @@ impl<R: Read> ChunkReader<R> {
             None => Err(FileError::Foreign),
             Some(_) => {
                 let position = Some(PREAMBLE_BYTES as u64);
-                Ok(Self { source, offset: 0, position, payload: Vec::new() })
+                Ok(Self { source, version, offset: 0, position, payload: Vec::new() })
             }
         }
     }

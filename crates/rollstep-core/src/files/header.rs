@@ -3,20 +3,22 @@
 use std::io::{self, Read, Write};
 
 use super::FileError;
-use super::chunk::{ChunkReader, ChunkWriter, tag};
+use super::chunk::{ChunkReader, ChunkWriter, VERSION, tag};
 use crate::limits::{MAX_PLAYERS, tidy};
 use crate::record::{RawRecord, Roster};
 use crate::{Game, Player, Players, Tick};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
+    /// Of the file's format.
+    pub(super) version: u16,
     pub(crate) tick_rate: u32,
     pub(crate) slots: usize,
 }
 
 impl Header {
     pub(crate) fn of(record: &RawRecord) -> Self {
-        Self { tick_rate: record.roster.tick_rate, slots: record.inputs.len() }
+        Self { version: VERSION, tick_rate: record.roster.tick_rate, slots: record.inputs.len() }
     }
 
     pub(crate) fn write(
@@ -41,7 +43,7 @@ impl Header {
             let slots = usize::from(reader.byte()?);
             let identity = str::from_utf8(std::mem::take(&mut reader.0)).ok()?;
             let is_sound = (10..=240).contains(&tick_rate) && (1..=MAX_PLAYERS).contains(&slots);
-            is_sound.then_some((Self { tick_rate, slots }, identity))
+            is_sound.then_some((Self { version: file.version, tick_rate, slots }, identity))
         })?;
         let (found, wanted) = (tidy(identity), tidy(&game.identity()));
         if found == wanted { Ok(header) } else { Err(FileError::OtherGame { found, wanted }) }

@@ -11,6 +11,7 @@ use super::fields::{Reader, put_varint};
 use super::header::{Header, mask_of};
 use crate::Tick;
 use crate::game::world::World;
+use crate::limits::MAX_PROFILE_BYTES;
 use crate::record::RawRecord;
 use crate::timeline::Kept;
 use crate::wire::InputBytes;
@@ -63,6 +64,10 @@ impl<'a> Keyframe<'a> {
         for player in record.roster.present {
             put_input(&mut payload, record.input(player));
         }
+        put_varint(&mut payload, mask_of(record.roster.bots));
+        for player in record.roster.present {
+            put_profile(&mut payload, record.profile(player));
+        }
         put_varint(&mut payload, length);
         put_varint(&mut payload, packed.len() as u64);
         let least = length.saturating_sub(FREE_BYTES).div_ceil(MAX_EXPANSION) as usize;
@@ -84,6 +89,13 @@ impl<'a> Keyframe<'a> {
             Arc::make_mut(&mut record.roster).present = present;
             for player in present {
                 record.inputs[player.index()].bytes = read_input(reader)?;
+            }
+            if header.version >= 2 {
+                let roster = Arc::make_mut(&mut record.roster);
+                roster.bots = header.players(reader.varint()?)? & present;
+                for player in present {
+                    roster.profiles.set(player.index(), read_profile(reader)?.map(Arc::from));
+                }
             }
             let (length, packed_length) = (reader.varint()?, reader.varint()?);
             let stored = std::mem::take(&mut reader.0);
@@ -122,4 +134,17 @@ pub(super) fn put_input(out: &mut Vec<u8>, input: &InputBytes) {
 pub(super) fn read_input(reader: &mut Reader<'_>) -> Option<InputBytes> {
     let length = reader.byte()?;
     InputBytes::new(reader.take(length.into())?)
+}
+
+pub(super) fn put_profile(out: &mut Vec<u8>, profile: Option<&[u8]>) {
+    put_varint(out, profile.map_or(0, |profile| profile.len() as u64 + 1));
+    out.extend_from_slice(profile.unwrap_or_default());
+}
+
+/// The inner `None` is a player without a profile.
+pub(super) fn read_profile<'a>(reader: &mut Reader<'a>) -> Option<Option<&'a [u8]>> {
+    match reader.varint()?.checked_sub(1) {
+        None => Some(None),
+        Some(length) => reader.take(length).filter(|it| it.len() <= MAX_PROFILE_BYTES).map(Some),
+    }
 }

@@ -23,9 +23,11 @@ pub use self::replay::Replay;
 pub use self::report::{Side, Verdict, rerun_desync_report_from};
 pub use self::snapshot::{SavedMatch, load_snapshot_from};
 
-// Format version 1 has these limits too, so raising one needs a new version.
+// The formats have these limits too, so raising one needs a new version.
 const _: () = {
-    use crate::limits::{MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS, MAX_TEXT_BYTES};
-    assert!(MAX_PLAYERS == 64 && MAX_INPUT_BYTES == 64);
+    use crate::limits::{
+        MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS, MAX_PROFILE_BYTES, MAX_TEXT_BYTES,
+    };
+    assert!(MAX_PLAYERS == 64 && MAX_INPUT_BYTES == 64 && MAX_PROFILE_BYTES == 256);
     assert!(MAX_COMMAND_BYTES == 1 << 20 && MAX_TEXT_BYTES == 200);
 };

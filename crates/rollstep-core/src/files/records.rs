@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::chunk::{ChunkWriter, tag};
 use super::fields::{Reader, put_varint};
 use super::header::{Header, mask_of};
-use super::keyframe::{put_input, read_input, read_tick};
+use super::keyframe::{put_input, put_profile, read_input, read_profile, read_tick};
 use crate::limits::MAX_COMMAND_BYTES;
 use crate::record::{Body, Log, RawCommand, RawRecord};
 use crate::wire::InputBytes;
@@ -16,6 +16,8 @@ const PATCH: u8 = 0x00;
 const REPLACE: u8 = 0x40;
 const PLAYERS: u8 = 0x80;
 const COMMAND: u8 = 0x81;
+const BOTS: u8 = 0x82;
+const PROFILE: u8 = 0x83;
 const END_OF_TICK: u8 = 0xc0;
 /// The low bits of a code: a player's slot, or how many unchanged ticks follow.
 const OPERAND: u8 = 0x3f;
@@ -87,9 +89,17 @@ impl RecordWriter {
                 put_varint(out, mask_of(players));
             }
         }
+        if record.roster.bots != before.roster.bots {
+            out.push(BOTS);
+            put_varint(out, mask_of(record.roster.bots));
+        }
         for player in present {
             let old = before.roster.present.contains(player).then(|| before.input(player));
             put_change(out, player, old, record.input(player));
+            if record.profile(player) != before.profile(player) {
+                out.extend([PROFILE, u8::from(player)]);
+                put_profile(out, record.profile(player));
+            }
         }
         for command in record.commands.iter().filter(|command| !command.forged) {
             out.extend([COMMAND, command.player.map_or(FROM_HOST, u8::from)]);
@@ -129,6 +139,8 @@ enum Entry<'a> {
     Replace(Player, InputBytes),
     Players { present: Players, joined: Players, left: Players },
     Command { id: CommandId, player: Option<Player>, body: &'a [u8] },
+    Bots(Players),
+    Profile(Player, Option<&'a [u8]>),
     EndOfTick { unchanged: u8 },
 }
 
@@ -158,6 +170,11 @@ impl<'a> Entry<'a> {
                     reader.varint().filter(|&length| length <= MAX_COMMAND_BYTES as u64)?;
                 Self::Command { id, player, body: reader.take(length)? }
             }
+            _ if header.version < 2 => return None,
+            _ if code == BOTS => Self::Bots(header.players(reader.varint()?)?),
+            _ if code == PROFILE => {
+                Self::Profile(header.player(reader.byte()?)?, read_profile(reader)?)
+            }
             _ => return None,
         })
     }
@@ -175,7 +192,9 @@ impl<'a> Entry<'a> {
             }
             Self::Replace(player, input) => record.inputs[player.index()].bytes = input,
             Self::Players { present, joined, left } => {
-                Arc::make_mut(&mut record.roster).present = present;
+                let roster = Arc::make_mut(&mut record.roster);
+                let gone = std::mem::replace(&mut roster.present, present) - present;
+                gone.iter().for_each(|player| roster.profiles.set(player.index(), None));
                 record.joined = joined;
                 record.departures.clear();
                 record.departures.push((left, LeaveReason::Goodbye));
@@ -183,6 +202,12 @@ impl<'a> Entry<'a> {
             Self::Command { id, player, body } => {
                 let body = Body::Here(body.into());
                 record.commands.push(RawCommand { id, player, body, forged: false });
+            }
+            Self::Bots(bots) => Arc::make_mut(&mut record.roster).bots = bots,
+            Self::Profile(player, profile) => {
+                Arc::make_mut(&mut record.roster)
+                    .profiles
+                    .set(player.index(), profile.map(Arc::from));
             }
             Self::EndOfTick { .. } => {}
         }

@@ -14,7 +14,7 @@ use super::{FileError, FileKind};
 use crate::game::Output;
 use crate::record::RawRecord;
 use crate::timeline::EffectLedger;
-use crate::{EffectEvent, Effects, Game, Players, Step, Tick};
+use crate::{EffectEvent, Effects, Game, Players, Record, Step, Tick};
 
 /// The most play that one [`Replay::advance`] catches up on.
 const LONGEST_ADVANCE: Duration = Duration::from_secs(10);
@@ -177,6 +177,12 @@ impl<G: Game> Replay<G> {
     /// The players in the match on this tick.
     pub fn players(&self) -> Players {
         self.record.roster.present
+    }
+
+    /// A copy of this tick's record, with its inputs and profiles. Where playback has just loaded a
+    /// state, it lacks that tick's joins, departures and commands.
+    pub fn record(&self) -> Record<G> {
+        Record::from_raw(self.record.clone())
     }
 
     /// The match's player slots. No step sees a player beyond them.

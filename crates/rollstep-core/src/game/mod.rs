@@ -153,3 +153,24 @@ pub trait Effects: Game {
     /// Something to show or play.
     type Effect: Serialize + DeserializeOwned;
 }
+
+/// Opts a game into profiles: what the host attaches to a player, and no client can forge. Its step
+/// reads them with [`Step::profile`].
+pub trait Profiles: Game {
+    /// A name, a team or a loadout, of at most 256 bytes when serialized.
+    type Profile: Serialize + DeserializeOwned;
+}
+
+/// Opts a game into messages, which pass between machines and never reach its step. A match needs a
+/// [`message_rate`](crate::Settings::message_rate) for them.
+pub trait Messages: Game {
+    /// A line of chat, a vote or a packet of voice, of at most 1,024 bytes when serialized.
+    type Message: Serialize + DeserializeOwned;
+
+    /// Whether a message is repeated until it arrives, and keeps its order. One that is not may be
+    /// lost or overtaken, and is dropped rather than sent late. Default: all are reliable.
+    fn is_reliable(message: &Self::Message) -> bool {
+        let _ = message;
+        true
+    }
+}

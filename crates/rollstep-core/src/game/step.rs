@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Commands, Effects, Game};
+use super::{Commands, Effects, Game, Profiles};
 use crate::limits::tidy;
 use crate::record::RawRecord;
 use crate::{CommandId, Outcome, Player, Players, Tick};
@@ -117,7 +117,8 @@ impl<'a, G: Game> Step<'a, G> {
         self.record.joined
     }
 
-    /// Who is out of the match from this tick on.
+    /// Who is out of the match from this tick on. A slot that changes hands, as to or from a bot, is
+    /// among the [`joined`](Self::joined) too.
     pub fn left(&self) -> Players {
         self.record.left()
     }
@@ -131,6 +132,11 @@ impl<'a, G: Game> Step<'a, G> {
     /// One player's input, if they are in the match.
     pub fn input(&self, player: Player) -> Option<&'a G::Input> {
         self.players().contains(player).then(|| &self.inputs[player.index()])
+    }
+
+    /// Whether the host plays this slot in a person's place.
+    pub fn is_bot(&self, player: Player) -> bool {
+        self.record.roster.bots.contains(player)
     }
 
     /// Whether this player's input is a guess. It differs between machines, so the state must not
@@ -164,6 +170,13 @@ impl<G: Commands> Step<'_, G> {
     /// Tells a command's sender that it was not applied, and why.
     pub fn reject(&mut self, command: CommandId, reason: impl AsRef<str>) {
         self.output.rejections.push((command, tidy(reason.as_ref())));
+    }
+}
+
+impl<G: Profiles> Step<'_, G> {
+    /// What the host has attached to a player who is in the match. Each call decodes it.
+    pub fn profile(&self, player: Player) -> Option<G::Profile> {
+        rollstep_determinism::decode(self.record.profile(player)?).ok()
     }
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Commands, Effects, Game, Output, Payload, Step};
+use super::world::{encode_command, encode_profile};
+use super::{Commands, Effects, Game, Output, Payload, Profiles, Step};
 use crate::record::{Body, RawCommand, RawRecord, Roster};
 use crate::wire::InputBytes;
 use crate::{CommandId, Error, LeaveReason, Outcome, Player, Players, Tick};
@@ -49,6 +50,21 @@ impl<G: Game> Record<G> {
         self.raw.tick
     }
 
+    /// The input of each player in the match, in slot order.
+    pub fn inputs(&self) -> impl Iterator<Item = (Player, G::Input)> {
+        self.raw.roster.present.iter().map(|player| (player, self.raw.input(player).decode()))
+    }
+
+    /// One player's input, if they are in the match.
+    pub fn input_of(&self, player: Player) -> Option<G::Input> {
+        self.raw.roster.present.contains(player).then(|| self.raw.input(player).decode())
+    }
+
+    /// Whether the host plays this slot in a person's place.
+    pub fn is_bot(&self, player: Player) -> bool {
+        self.raw.roster.bots.contains(player)
+    }
+
     /// Puts `player` into the match, with this input.
     pub fn input(mut self, player: Player, input: &G::Input) -> Result<Self, Error> {
         let slots = self.raw.inputs.len().max(player.index() + 1);
@@ -67,6 +83,12 @@ impl<G: Game> Record<G> {
     /// Marks players as out of the match from this tick on.
     pub fn left(mut self, players: Players) -> Self {
         self.raw.departures.push((players, LeaveReason::Goodbye));
+        self
+    }
+
+    /// Marks players as bots.
+    pub fn bots(mut self, players: Players) -> Self {
+        Arc::make_mut(&mut self.raw.roster).bots |= players;
         self
     }
 
@@ -99,9 +121,23 @@ impl<G: Commands> Record<G> {
     pub fn command(mut self, player: Option<Player>, command: &G::Command) -> Result<Self, Error> {
         let id =
             CommandId { seat: self.raw.commands.len() as u32, number: self.raw.tick.get() as u32 };
-        let body = Body::Here(super::world::encode_command(command)?);
+        let body = Body::Here(encode_command(command)?);
         self.raw.commands.push(RawCommand { id, player, body, forged: false });
         Ok(self)
+    }
+}
+
+impl<G: Profiles> Record<G> {
+    /// Attaches a profile to `player`.
+    pub fn profile(mut self, player: Player, profile: &G::Profile) -> Result<Self, Error> {
+        let profile = Some(encode_profile(profile)?);
+        Arc::make_mut(&mut self.raw.roster).profiles.set(player.index(), profile);
+        Ok(self)
+    }
+
+    /// The profile of a player who is in the match.
+    pub fn profile_of(&self, player: Player) -> Option<G::Profile> {
+        rollstep_determinism::decode(self.raw.profile(player)?).ok()
     }
 }
 
@@ -125,6 +161,7 @@ impl<G> fmt::Debug for Record<G> {
         f.debug_struct("Record")
             .field("tick", &raw.tick.get())
             .field("inputs", &inputs.collect::<Vec<_>>())
+            .field("bots", &raw.roster.bots)
             .field("joined", &raw.joined)
             .field("left", &raw.left())
             .field("commands", &raw.commands.iter().map(|command| command.id).collect::<Vec<_>>())

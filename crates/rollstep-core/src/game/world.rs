@@ -7,7 +7,9 @@ use rollstep_determinism::Difference;
 use serde::Serialize;
 
 use super::{Cause, Confirmed, Game, Observer, Output, Step};
-use crate::limits::{MAX_COMMAND_BYTES, MAX_DIFFERENCES, tidy};
+use crate::limits::{
+    MAX_COMMAND_BYTES, MAX_DIFFERENCES, MAX_MESSAGE_BYTES, MAX_PROFILE_BYTES, tidy,
+};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
 use crate::{Error, Player, Tick};
@@ -184,10 +186,25 @@ impl<G: Game> World for Lent<'_, G> {
 }
 
 pub(crate) fn encode_command(command: &impl Serialize) -> Result<Arc<[u8]>, Error> {
-    let bytes = postcard::to_stdvec(command)
-        .map_err(|error| Error::Encoding(format!("the command can't be serialized: {error}")))?;
-    if bytes.len() > MAX_COMMAND_BYTES {
-        return Err(Error::CommandTooLarge(bytes.len()));
+    encode("command", command, MAX_COMMAND_BYTES).map_err(|error| match error {
+        Error::TooLarge { size, .. } => Error::CommandTooLarge(size),
+        other => other,
+    })
+}
+
+pub(crate) fn encode_profile(profile: &impl Serialize) -> Result<Arc<[u8]>, Error> {
+    encode("profile", profile, MAX_PROFILE_BYTES)
+}
+
+pub(crate) fn encode_message(message: &impl Serialize) -> Result<Arc<[u8]>, Error> {
+    encode("message", message, MAX_MESSAGE_BYTES)
+}
+
+fn encode(what: &'static str, value: &impl Serialize, limit: usize) -> Result<Arc<[u8]>, Error> {
+    let bytes = postcard::to_stdvec(value)
+        .map_err(|error| Error::Encoding(format!("the {what} can't be serialized: {error}")))?;
+    if bytes.len() > limit {
+        return Err(Error::TooLarge { what, size: bytes.len(), limit });
     }
     Ok(bytes.into())
 }

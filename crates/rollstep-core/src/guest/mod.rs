@@ -6,18 +6,21 @@ mod contacts;
 mod deadline;
 mod redirects;
 mod repair;
+mod wishes;
 
 use std::time::Duration;
 
 use self::contacts::Contacts;
 pub(crate) use self::repair::RepairClient;
+pub(crate) use self::wishes::WISH_INTERVAL;
+use self::wishes::Wishlist;
 use crate::context::{Context, Network};
 use crate::election::Trouble;
 use crate::game::world::World;
 use crate::link::message::{Application, HostAddress, Message, PROTOCOL_VERSION, ToHost, Welcome};
 use crate::link::{Cargo, Download};
 use crate::timeline::Timeline;
-use crate::{Disconnection, Error, PeerId, Settings, Status, Tick};
+use crate::{Disconnection, Error, Event, PeerId, Settings, Status, Tick};
 
 /// How much the host may send ahead, so that a large state arrives at full speed.
 const HOST_WINDOW: usize = 8 << 20;
@@ -33,10 +36,9 @@ enum Phase {
     #[default]
     Outside,
     Applied,
-    Lobby {
-        /// `None` until the host has said.
-        present: Option<usize>,
-    },
+    /// Waits for a state, or to hear of a lobby.
+    Admitted,
+    Lobby,
     /// Admitted after the end of a match.
     AwaitingRematch,
     Loading,
@@ -58,6 +60,7 @@ pub(crate) struct Membership {
     arriving: Option<Welcome>,
     has_asked_for_state: bool,
     pub(crate) contacts: Contacts,
+    pub(crate) wishes: Wishlist,
     /// The host says that it is cut off from the majority.
     is_host_stranded: bool,
     /// Another host, named by somebody whose word does not count in an election. What a member
@@ -99,7 +102,13 @@ impl Membership {
         self.was_admitted
     }
 
-    pub(crate) fn on_admitted(&mut self, cx: &mut Context, attempt: u32, settings: Settings) {
+    pub(crate) fn on_admitted(
+        &mut self,
+        cx: &mut Context,
+        attempt: u32,
+        settings: Settings,
+        players: usize,
+    ) {
         if self.phase != Phase::Applied || attempt != self.attempt {
             return;
         }
@@ -110,18 +119,40 @@ impl Membership {
             return cx.fail(error);
         }
         cx.settings = settings;
-        (self.phase, self.was_admitted) = (Phase::Lobby { present: None }, true);
+        (self.phase, self.was_admitted) = (Phase::Admitted, true);
+        self.on_reseated(cx, players);
         self.contacts.forget_introductions();
+        self.wishes.on_admitted();
     }
 
-    pub(crate) fn on_lobby(&mut self, count: usize) {
-        if let Phase::Lobby { present } = &mut self.phase {
-            *present = Some(count);
+    /// It asks for as many players if it has to apply again.
+    pub(crate) fn on_reseated(&mut self, cx: &mut Context, players: usize) {
+        cx.config.players = players.min(cx.settings.players);
+    }
+
+    /// The host is in a lobby, so the match that this participant was in is over.
+    pub(crate) fn on_lobby(&mut self, cx: &mut Context) {
+        if cx.life.is_in_match() {
+            self.drop_out(cx, None);
         }
+        self.phase = Phase::Lobby;
+    }
+
+    pub(crate) fn on_settings(&mut self, cx: &mut Context, settings: Settings) {
+        if cx.settings.check_change(&settings).is_err() {
+            return cx.fail(Error::Protocol("its settings are out of range"));
+        }
+        let expected = cx.config.expected_settings.as_ref();
+        if let Some(refusal) = expected.and_then(|expected| settings.first_difference(expected)) {
+            return cx.fail(Error::Refused(refusal));
+        }
+        self.on_lobby(cx);
+        cx.settings = settings;
+        cx.events.push(Event::SettingsChanged {});
     }
 
     pub(crate) fn on_await_rematch(&mut self) {
-        if matches!(self.phase, Phase::Lobby { .. }) {
+        if self.phase == Phase::Admitted {
             self.phase = Phase::AwaitingRematch;
         }
     }
@@ -189,6 +220,9 @@ impl Membership {
         if self.phase == Phase::Outside {
             self.apply(cx, world);
         }
+        if self.is_admitted() {
+            self.wishes.send(cx);
+        }
         match self.phase {
             Phase::Applied if !self.was_admitted => {
                 cx.host().into_iter().for_each(|host| self.contacts.keep_calling(cx, net, host));
@@ -225,8 +259,13 @@ impl Membership {
         }
     }
 
-    /// Where this participant stands, unless it is simply in the match.
-    pub(crate) fn status(&self, cx: &Context, timeline: &Timeline) -> Option<Status> {
+    /// Where this participant stands, unless it is simply in the match. `lobby` is how one stands.
+    pub(crate) fn status(
+        &self,
+        cx: &Context,
+        timeline: &Timeline,
+        lobby: impl FnOnce() -> Status,
+    ) -> Option<Status> {
         let download = cx.host_peer().and_then(|host| host.link.download.as_ref());
         let (received, total) = download
             .map_or((0, 0), |download| (download.bytes.len() as u64, download.parcel.length));
@@ -234,13 +273,10 @@ impl Membership {
         let awaits_seat = cx.seat().is_none() && cx.config.players > 0 && is_running;
         Some(match self.phase {
             _ if matches!(self.cut_off, Some((_, Some(_)))) => Status::Reconnecting,
-            Phase::Outside
-            | Phase::Applied
-            | Phase::AwaitingRematch
-            | Phase::Lobby { present: None } => Status::Connecting,
-            Phase::Lobby { present: Some(present) } => {
-                Status::Lobby { present, needed: cx.settings.start_with }
+            Phase::Outside | Phase::Applied | Phase::Admitted | Phase::AwaitingRematch => {
+                Status::Connecting
             }
+            Phase::Lobby => lobby(),
             Phase::Loading => Status::Loading { received, total },
             Phase::In if !awaits_seat => return None,
             Phase::CatchingUp { .. } | Phase::In => {
@@ -274,6 +310,7 @@ impl Membership {
             settings: cx.config.expected_settings.clone(),
             last_input: cx.input_frames.end() - 1,
             followed: cx.life.followed(),
+            wishes: self.wishes.for_application(),
         };
         crate::wire::append(&form, &mut application);
         let Some(host) = cx.host_peer_mut() else { return };

@@ -3,16 +3,16 @@
 //! The start of a match, a late join, a rejoin and a rematch all go the same way: a state, the
 //! records after it, and a seat once the joiner has caught up.
 
+use super::account::Ticket;
 use super::guest::{Guest, Stage};
-use super::lobby::own_slots;
 use super::{Host, vetting};
-use crate::context::{Context, Network};
+use crate::attendance::Attendance;
+use crate::context::Context;
 use crate::game::world::World;
-use crate::limits::tidy;
-use crate::link::message::{Application, Greeting, Message, ToGuest};
-use crate::record::Seat;
+use crate::limits::{MAX_SPECTATORS, tidy};
+use crate::link::message::{Application, Message, ToGuest};
 use crate::roster::{Bans, note_application};
-use crate::{Error, LeaveReason, PeerId, Player, Players, Refusal};
+use crate::{Applicant, Error, LeaveReason, PeerId, Players, Refusal, Who};
 
 impl Host {
     pub(crate) fn on_hello(
@@ -46,11 +46,17 @@ impl Host {
         &mut self,
         cx: &mut Context,
         bans: &mut Bans,
-        player: Player,
+        who: Who,
         reason: &str,
     ) -> Result<(), Error> {
-        let guest = self.guests.values_mut().find(|guest| guest.players.contains(player));
-        let guest = guest.ok_or(Error::NotNow("no other machine has that player"))?;
+        let guest = match who {
+            Who::Player(player) => {
+                (self.guests.values_mut().find(|it| it.players.contains(player)))
+                    .ok_or(Error::NotNow("no other machine has that player"))?
+            }
+            _ => (self.guests.values_mut().find(|it| it.has_place() && who == it.id.into()))
+                .ok_or(Error::NotHere(who))?,
+        };
         bans.add(guest.id);
         cx.peers.get_mut(guest.id).into_iter().for_each(|peer| peer.expel(LeaveReason::Kicked));
         guest.dismiss(cx, ToGuest::Kicked(tidy(reason)).into());
@@ -68,20 +74,24 @@ impl Host {
     pub(super) fn consider_applications(
         &mut self,
         cx: &mut Context,
-        net: &dyn Network,
+        attendance: &Attendance,
         bans: &Bans,
     ) {
         let applicants = self.guests.values().filter(|guest| guest.application.is_some());
         for id in applicants.map(|guest| guest.id).collect::<Vec<_>>() {
             // Taken out, so that it does not compete with itself for a place.
             if let Some(mut guest) = self.guests.remove(&id) {
-                self.consider(cx, net, bans, &mut guest);
+                if guest.account.profiles.is_empty() {
+                    guest.account.profiles = attendance.profiles(id).cloned().unwrap_or_default();
+                }
+                self.consider(cx, bans, &mut guest);
                 self.guests.insert(id, guest);
+                self.restore_saved_slots(cx);
             }
         }
     }
 
-    fn consider(&mut self, cx: &mut Context, net: &dyn Network, bans: &Bans, guest: &mut Guest) {
+    fn consider(&mut self, cx: &mut Context, bans: &Bans, guest: &mut Guest) {
         let Some(application) = guest.application.take() else { return };
         let is_over = cx.life.is_in_match() && cx.log.head().is_last();
         // After the last tick no seat is vacated, but an election may yet take that tick back.
@@ -94,107 +104,100 @@ impl Host {
             guest.application = Some(application);
             return;
         }
-        let slots = self.slots_for(cx, bans, guest, &application);
+        let slots = self.vet(cx, bans, guest, &application);
         guest.lose_place();
         match slots {
-            Ok(players) => self.admit(cx, net, bans, guest, &application, players),
+            Ok(players) => guest.admit(cx, bans, &application, players),
             Err(Refusal::Full) if is_over => guest.dismiss(cx, Message::Refused(Refusal::Over)),
             Err(refusal) => guest.dismiss(cx, Message::Refused(refusal)),
         }
     }
 
-    fn slots_for(
+    /// The slots for an applicant: those that it had, if it is coming back, and otherwise or besides
+    /// free ones. The game's hook has the last word on a newcomer.
+    fn vet(
         &self,
         cx: &Context,
         bans: &Bans,
-        guest: &Guest,
+        guest: &mut Guest,
         application: &Application,
     ) -> Result<Players, Refusal> {
-        let spectators = self.guests.values().filter(|it| it.is_spectator());
+        let Application { players: count, ref ticket, .. } = *application;
         if bans.contains(guest.id) {
             return Err(Refusal::Denied("this player was removed from the match".to_owned()));
         }
-        if application.players == 0 && spectators.count() >= cx.settings.spectators {
+        if count == 0 && self.spectators() >= cx.settings.spectators {
             return Err(Refusal::Full);
         }
-        let promised = self.promised() | own_slots(cx);
-        let seats = if cx.life.is_in_match() { &cx.roster().seats } else { self.lobby.reserved() };
-        let reserved: Players =
-            self.reserved_among(cx, seats).flat_map(|seat| seat.players).collect();
         // Even after the grace period, the old slots are its first choice.
-        let old_seat = seats.iter().find(|seat| seat.peer == guest.id);
-        let had = old_seat.map(|seat| seat.players).filter(|&had| (had & promised).is_empty());
-        let is_known = guest.admitted_players == Some(application.players);
-        let had = had.unwrap_or(guest.players);
-        vetting::choose_slots(cx, application, had, promised | reserved, is_known)
+        let old_seat = self.old_seats(cx).iter().find(|seat| seat.peer == guest.id);
+        let had =
+            old_seat.map(|seat| seat.players).filter(|&had| (had & self.promised()).is_empty());
+        let kept = if count == 0 { Players::NONE } else { had.unwrap_or(guest.players) };
+        let (lacking, free) = (count.saturating_sub(kept.len()), self.free_slots(cx) - kept);
+        if free.len() < lacking {
+            return Err(Refusal::Full);
+        }
+        let (slots, account) =
+            (kept | self.pick_slots(cx, guest.id, lacking, free), &mut guest.account);
+        account.is_placed &= !kept.is_empty();
+        // A ticket may be good for one use, so somebody who was admitted is not asked again. Whatever
+        // ticket they show now, the one that let them in is the one that counts.
+        if guest.admitted_players == Some(count) || !kept.is_empty() && lacking == 0 {
+            account.ticket.get_or_insert_with(|| Ticket::unchecked(ticket));
+            return Ok(slots);
+        }
+        let choices = Applicant::new(guest.id, ticket, count, free | kept).vet(&cx.config)?;
+        let slots = choices.slots.unwrap_or(slots);
+        if slots.is_empty() && self.spectators() >= MAX_SPECTATORS {
+            return Err(Refusal::Full);
+        }
+        account.ticket = Some(Ticket::accepted(ticket));
+        account.is_placed |= choices.slots.is_some();
+        if choices.profile.is_some() {
+            account.profiles = std::iter::repeat_n(choices.profile, slots.len().max(1)).collect();
+        }
+        Ok(slots)
     }
+}
 
-    /// The seats whose slots nobody else may have.
-    pub(super) fn reserved_among<'a>(
-        &'a self,
-        cx: &'a Context,
-        seats: &'a [Seat],
-    ) -> impl Iterator<Item = &'a Seat> {
-        let grace = cx.settings.ticks(cx.settings.grace);
-        seats.iter().filter(move |seat| {
-            let is_given_up = self.guests.get(&seat.peer).is_some_and(|it| it.stage == Stage::Gone);
-            !is_given_up && seat.vacated.is_none_or(|vacated| cx.head() < vacated + grace)
-        })
-    }
-
+impl Guest {
     fn admit(
         &mut self,
         cx: &mut Context,
-        net: &dyn Network,
         bans: &Bans,
-        guest: &mut Guest,
         application: &Application,
         players: Players,
     ) {
-        tracing::debug!(peer = ?guest.id, ?players, "admitted");
+        tracing::debug!(peer = ?self.id, ?players, "admitted");
         let settings = Box::new(cx.settings.clone());
-        if let Some(peer) = cx.peers.get_mut(guest.id) {
+        if let Some(peer) = cx.peers.get_mut(self.id) {
             peer.pardon();
             peer.keep();
             peer.link.uploads.cancel();
-            peer.link.send(ToGuest::Admitted { attempt: application.attempt, settings });
+            peer.link.send(ToGuest::Admitted {
+                attempt: application.attempt,
+                settings,
+                players: players.len(),
+            });
         }
         if cx.settings.is_mesh() {
-            self.introduce(cx, net, guest.id, players);
-            bans.share(cx, guest.id);
+            bans.share(cx, self.id);
         }
         // Whoever was in a match that is over is shown how it ended. Anybody else waits for the next.
-        let old_seat = cx.roster().seats.iter().find(|seat| seat.peer == guest.id);
+        let old_seat = cx.roster().seats.iter().find(|seat| seat.peer == self.id);
         let was_in =
             old_seat.map_or(application.followed.is_some(), |seat| seat.players == players);
-        guest.stage = if cx.life.is_decided() && !was_in {
-            cx.send(guest.id, ToGuest::AwaitRematch);
+        self.stage = if cx.life.is_decided() && !was_in {
+            cx.send(self.id, ToGuest::AwaitRematch);
             Stage::AwaitingRematch
         } else {
             Stage::Waiting
         };
-        (guest.players, guest.following) = (players, None);
-        (guest.last_input, guest.admitted) = (application.last_input, cx.head());
-        guest.admitted_players = Some(players.len());
-        self.lobby.on_admitted();
-    }
-
-    /// Players connect to each other. Spectators only learn where the players are.
-    fn introduce(&self, cx: &mut Context, net: &dyn Network, newcomer: PeerId, players: Players) {
-        for (&other, guest) in self.guests.iter().filter(|(_, guest)| guest.has_place()) {
-            let mut tell = |to, peer, greeting| {
-                let contact = net.contact(peer).unwrap_or_default().into();
-                cx.send(to, ToGuest::Introduce { peer, contact, greeting });
-            };
-            match (players.is_empty(), guest.players.is_empty()) {
-                (false, false) => {
-                    tell(newcomer, other, Greeting::Dial);
-                    tell(other, newcomer, Greeting::Expect);
-                }
-                (true, false) => tell(newcomer, other, Greeting::Remember),
-                (false, true) => tell(other, newcomer, Greeting::Remember),
-                (true, true) => {}
-            }
-        }
+        (self.players, self.following) = (players, None);
+        (self.last_input, self.admitted) = (application.last_input, cx.head());
+        self.admitted_players = Some(players.len());
+        (self.is_introduced, self.is_informed) = (false, false);
+        self.on_wishes(cx, &application.wishes);
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::account::Account;
 use super::repair::PeerRepair;
 use crate::authority::HostOps;
 use crate::context::{Context, Network};
 use crate::limits::MAX_BACKLOG_BYTES;
 use crate::link::message::{Application, Message, ToGuest};
 use crate::rate_limit::RateLimit;
-use crate::record::Seat;
+use crate::record::{Roster, Seat};
 use crate::replication::Follower;
 use crate::roster::STRANGERS_STAY;
 use crate::wire::Op;
@@ -86,6 +87,11 @@ pub(super) struct Guest {
     /// The first of its commands whose outcome it has asked for and not been told.
     pub(super) next_outcome: Option<CommandId>,
     pub(super) budgets: Budgets,
+    pub(super) account: Account,
+    /// It has been told who is there, and needs only the changes.
+    pub(super) is_informed: bool,
+    /// It and the others have been told where each other are.
+    pub(super) is_introduced: bool,
 }
 
 impl Guest {
@@ -93,14 +99,21 @@ impl Guest {
         Self { id, ..Self::default() }
     }
 
-    /// A member that an earlier host let in.
-    pub(super) fn inherited(seat: &Seat) -> Self {
+    /// Somebody whom an earlier host let in, and who may come back.
+    pub(super) fn remembered(seat: &Seat, roster: &Roster) -> Self {
+        let account = Account::with_profiles(roster.profiles_of(seat.players));
+        Self { account, ..Self::new(seat.peer) }
+    }
+
+    /// Such a one who is still a member.
+    pub(super) fn inherited(seat: &Seat, roster: &Roster) -> Self {
         Self {
             stage: Stage::In,
             players: seat.players,
             was_seated: true,
             following: Some(Following::new(Follower::new(Tick::new(0), None))),
-            ..Self::new(seat.peer)
+            is_introduced: true,
+            ..Self::remembered(seat, roster)
         }
     }
 
@@ -108,6 +121,9 @@ impl Guest {
         let stays = self.has_place() && !matches!(self.stage, Stage::Leaving | Stage::Gone);
         let Self { id, application, admitted_players, players, last_input, budgets, .. } = self;
         Self {
+            account: self.account,
+            is_informed: self.is_informed,
+            is_introduced: self.is_introduced,
             application,
             admitted_players,
             stage: if stays { Stage::Waiting } else { Stage::Outside },
@@ -128,6 +144,7 @@ impl Guest {
 
     pub(super) fn lose_place(&mut self) {
         (self.stage, self.players, self.was_seated) = (Stage::Outside, Players::NONE, false);
+        self.account.is_ready = false;
     }
 
     pub(super) fn on_connection_ended(&mut self) {
@@ -216,6 +233,9 @@ impl Guest {
         let latest = cx.input_frames.end() + 2 * cx.settings.max_lead();
         let first_input = (cx.input_frames.end() + notice + 4).max(self.last_input + 1).min(latest);
         ops.push(Op::Join { peer: self.id, players: self.players, first_input });
+        for (place, player) in self.players.iter().enumerate() {
+            ops.set_profile(player, self.account.profiles.get(place).cloned());
+        }
         self.stage = Stage::Seating;
     }
 

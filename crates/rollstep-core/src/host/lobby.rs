@@ -6,43 +6,42 @@ use super::Host;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::ToGuest;
-use crate::record::{RawRecord, Roster, Seat};
+use crate::record::{ProfileList, RawRecord, Roster, Seat};
 use crate::timeline::Timeline;
-use crate::{Error, LeaveReason, Mode, PeerId, Players};
+use crate::{Error, Event, LeaveReason, Mode, PeerId, Players, Settings, Start};
 
+/// For a match that starts on arrival. Any other lobby waits for as long as the game lets it.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Lobby {
+    /// When it first had to wait.
     since: Option<Duration>,
     /// It closes without waiting for more.
     must_start: bool,
-    /// The head count that every guest has been told.
-    announced: Option<usize>,
+    is_rematch: bool,
     /// The seats of the last match. Whoever misses the start of this one still gets their slots.
-    reserved: Vec<Seat>,
+    pub(super) reserved: Vec<Seat>,
+    /// By slot.
+    pub(super) bot_profiles: ProfileList,
 }
 
 impl Lobby {
-    pub(super) fn for_rematch(reserved: Vec<Seat>) -> Self {
-        Self { must_start: true, reserved, ..Self::default() }
+    pub(super) fn for_rematch(reserved: Vec<Seat>, last: &Roster) -> Self {
+        let mut bot_profiles = ProfileList::default();
+        for slot in last.bots.iter().map(|bot| bot.index()) {
+            bot_profiles.set(slot, last.profiles.get(slot).cloned());
+        }
+        Self { is_rematch: true, reserved, bot_profiles, ..Self::default() }
     }
 
-    pub(super) fn reserved(&self) -> &[Seat] {
-        &self.reserved
-    }
-
-    pub(super) fn on_admitted(&mut self) {
-        self.announced = None;
+    /// Whether the guests should show it. One that closes at once they never see.
+    pub(super) fn is_open(&self, cx: &Context) -> bool {
+        self.since.is_some() && !cx.life.is_in_match()
     }
 }
 
 impl Host {
-    /// How many players are in the lobby.
-    pub(crate) fn present(&self, cx: &Context) -> usize {
-        cx.config.players + self.promised().len()
-    }
-
     /// The slots that a peer in the lobby will get.
     pub(crate) fn promised_to(&self, cx: &Context, id: PeerId) -> Option<Players> {
         let guest = self.guests.get(&id).filter(|it| it.has_place() && !cx.life.is_in_match())?;
@@ -53,27 +52,66 @@ impl Host {
         self.lobby.must_start = true;
     }
 
+    pub(crate) fn set_settings(
+        &mut self,
+        cx: &mut Context,
+        settings: Settings,
+    ) -> Result<(), Error> {
+        cx.settings.check_change(&settings)?;
+        if settings == cx.settings {
+            return Ok(());
+        }
+        if settings.is_mesh() && settings.mode != cx.settings.mode {
+            cx.config.mode = None;
+        }
+        let is_other_save = settings.saved_seats != cx.settings.saved_seats;
+        if is_other_save {
+            self.lobby.reserved.clear();
+        }
+        for guest in self.everybody_mut() {
+            guest.account.is_ready = false;
+            guest.account.is_placed &= !is_other_save;
+            if guest.has_place() {
+                cx.send(guest.id, ToGuest::Settings(Box::new(settings.clone())));
+            }
+        }
+        cx.settings = settings;
+        cx.events.push(Event::SettingsChanged {});
+        self.restore_saved_slots(cx);
+        Ok(())
+    }
+
     pub(super) fn run_lobby(
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
         timeline: &mut Timeline,
     ) {
-        let (present, needed) = (self.present(cx), cx.settings.start_with);
-        if self.lobby.must_start || present >= needed {
+        let (present, needed) = (self.promised().len(), cx.settings.start_with);
+        let are_ready = || self.everybody().all(|it| it.account.is_ready || it.players.is_empty());
+        let (is_due, patience) = match cx.settings.start {
+            Start::OnArrival => (self.lobby.is_rematch || present >= needed, DEFAULT_PATIENCE),
+            Start::WhenReady => (present >= needed.max(1) && are_ready(), Duration::MAX),
+            Start::ByHand => (false, Duration::MAX),
+        };
+        if self.lobby.must_start || is_due {
             if let Err(error) = self.open(cx, world, timeline) {
                 cx.fail(error);
             }
             return;
         }
-        if self.lobby.announced.replace(present) != Some(present) {
-            let admitted = self.guests.values().filter(|guest| guest.has_place());
-            admitted.for_each(|guest| cx.send(guest.id, ToGuest::Lobby { present }));
-        }
         let waited = cx.now - *self.lobby.since.get_or_insert(cx.now);
-        if waited >= cx.config.patience.unwrap_or(DEFAULT_PATIENCE) {
+        if waited >= cx.config.patience.unwrap_or(patience) {
             cx.fail(Error::TooFewPlayers { present, needed, waited });
         }
+        // Those who are here need no reservation, and keep none when they go.
+        let mut reserved = std::mem::take(&mut self.lobby.reserved);
+        reserved.retain(|seat| waited < cx.settings.grace && self.is_absent(seat.peer));
+        self.lobby.reserved = reserved;
+    }
+
+    fn is_absent(&self, peer: PeerId) -> bool {
+        self.attendee(peer).is_none_or(|guest| !guest.has_place())
     }
 
     /// Starts a match from the live world, with everybody in the lobby.
@@ -92,28 +130,30 @@ impl Host {
             ballot: cx.life.ballot().unwrap_or_default(),
             next_seat: cx.roster().next_seat.max(settings.first_seat),
             lockstep: cx.config.mode.unwrap_or(settings.mode) == Mode::Lockstep,
+            bot_slots: self.bot_slots,
+            profiles: self.lobby.bot_profiles.clone(),
             ..Roster::default()
         };
-        roster.join(cx.me, own_slots(cx), tick, tick + 1);
-        for (&id, guest) in self.guests.iter_mut().filter(|(_, guest)| !guest.players.is_empty()) {
-            guest.was_seated = roster.join(id, guest.players, tick, tick + 1);
+        for guest in self.everybody_mut() {
+            // The host comes first, and has a seat even without a player.
+            guest.was_seated = roster.join(guest.id, guest.players, tick, tick + 1);
+            (guest.admitted, guest.account.is_ready, guest.account.is_placed) = (tick, false, true);
         }
-        for seat in &self.lobby.reserved {
-            let is_absent = self.guests.get(&seat.peer).is_none_or(|guest| !guest.has_place());
-            if is_absent && roster.join(seat.peer, seat.players, tick, tick + 1) {
+        for seat in self.lobby.reserved.iter().filter(|seat| self.is_absent(seat.peer)) {
+            if roster.join(seat.peer, seat.players, tick, tick + 1) {
                 roster.leave(seat.peer, LeaveReason::TimedOut, tick);
             }
         }
-        self.guests.values_mut().for_each(|guest| guest.admitted = tick);
+        for seat in &roster.seats {
+            let profiles = self.attendee(seat.peer).map(|guest| &guest.account.profiles);
+            for (place, player) in seat.players.iter().enumerate() {
+                roster.profiles.set(player.index(), profiles.and_then(|it| it.get(place).cloned()));
+            }
+        }
+        roster.place_bots();
         let record = RawRecord::opening(tick, roster, settings.players);
         cx.enter(cx.life.round(), record.clone());
         timeline.load(cx, world, record, None, 0);
         Ok(())
     }
-}
-
-/// For a rematch the host keeps the slots that it had.
-pub(super) fn own_slots(cx: &Context) -> Players {
-    let seat = cx.roster().active_seat(cx.me);
-    seat.map_or(Players::first_slots(cx.config.players), |seat| seat.players)
 }

@@ -1,11 +1,14 @@
 //! The host's role. All of its state is in [`Host`], which is built afresh for each new host and
 //! each new match, and all that it keeps of one peer is in that peer's [`Guest`].
 
+mod account;
 mod admission;
 mod captures;
 mod guest;
 mod lobby;
+mod notices;
 mod outcomes;
+mod placement;
 mod relay;
 mod repair;
 mod vetting;
@@ -13,10 +16,12 @@ mod welcome;
 
 use std::collections::BTreeMap;
 
+use self::account::Ticket;
 use self::captures::Captures;
 use self::guest::{Following, Guest, Stage};
 use self::lobby::Lobby;
 use self::relay::CommandRelay;
+use crate::attendance::Attendance;
 use crate::authority::HostOps;
 use crate::context::{Context, Network, Peer};
 use crate::election::Trouble;
@@ -30,7 +35,11 @@ use crate::{PeerId, Players, Tick};
 
 #[derive(Default)]
 pub(crate) struct Host {
+    /// The host's own slots and account.
+    own: Guest,
     guests: BTreeMap<PeerId, Guest>,
+    /// The slots that are to get a bot whenever no person is in them.
+    bot_slots: Players,
     lobby: Lobby,
     ops: HostOps,
     captures: Captures,
@@ -40,16 +49,31 @@ pub(crate) struct Host {
 }
 
 impl Host {
+    /// The host of a session's first lobby.
+    pub(crate) fn first(cx: &Context) -> Self {
+        let mut host = Self::with_own(cx, Guest { stage: Stage::In, ..Guest::new(cx.me) });
+        host.own.players = host.pick_slots(cx, cx.me, cx.config.players, cx.settings.slots());
+        host
+    }
+
     /// A newly elected host takes over those who have seats. Anybody else applies again.
     pub(crate) fn elected(cx: &mut Context) -> Self {
-        let mut host = Self::default();
-        for peer in cx.peers.iter_mut() {
-            peer.link.uploads.cancel();
-            if let Some(seat) = cx.log.head().roster.active_seat(peer.id) {
-                host.guests.insert(peer.id, Guest::inherited(seat));
-            }
-        }
-        host
+        cx.peers.iter_mut().for_each(|peer| peer.link.uploads.cancel());
+        let roster = cx.roster();
+        let guest = |seat: &Seat| {
+            let is_here = seat.peer == cx.me || cx.peers.get(seat.peer).is_some();
+            let is_member = is_here && seat.vacated.is_none();
+            let make = if is_member { Guest::inherited } else { Guest::remembered };
+            (seat.peer, make(seat, roster))
+        };
+        let mut guests: BTreeMap<_, _> = roster.seats.iter().map(guest).collect();
+        let own = guests.remove(&cx.me).unwrap_or_else(|| Guest::new(cx.me));
+        Self { guests, bot_slots: roster.bot_slots, ..Self::with_own(cx, own) }
+    }
+
+    fn with_own(cx: &Context, mut own: Guest) -> Self {
+        own.account.ticket = Some(Ticket::accepted(&cx.config.ticket));
+        Self { own, ..Self::default() }
     }
 
     /// Takes everybody who is still here into another match.
@@ -59,7 +83,8 @@ impl Host {
         let reserved =
             self.reserved_among(cx, &cx.roster().seats).filter(was_used).copied().collect();
         let guests = self.guests.into_iter().map(|(id, guest)| (id, guest.for_rematch())).collect();
-        Self { guests, lobby: Lobby::for_rematch(reserved), ..Self::default() }
+        let lobby = Lobby::for_rematch(reserved, cx.roster());
+        Self { own: self.own, guests, bot_slots: self.bot_slots, lobby, ..Self::default() }
     }
 
     /// Sends the guests on to the host that the match has gone on under.
@@ -105,15 +130,21 @@ impl Host {
 
     pub(crate) fn on_message(&mut self, cx: &mut Context, from: PeerId, message: ToHost) {
         let Some(guest) = self.guests.get_mut(&from) else { return };
-        let Some(following) = &mut guest.following else { return };
-        match message {
-            ToHost::Finished { round } => following.has_finished |= round == cx.life.round(),
-            ToHost::Ready { round, tick } if round == cx.life.round() => guest.on_ready(cx, tick),
-            ToHost::Ready { .. } => {}
-            ToHost::Resync => guest.on_resync(),
-            ToHost::AwaitOutcomes(id) => guest.await_outcomes(cx, id),
-            ToHost::Repair(request) => following.repair.on_request(request),
-            ToHost::Signature { serial, signature } => guest.on_signature(cx, serial, &signature),
+        match (message, &mut guest.following) {
+            (ToHost::Wishes(wishes), _) => guest.on_wishes(cx, &wishes),
+            (ToHost::Ticket(ticket), _) => guest.on_ticket(&ticket),
+            (_, None) => {}
+            (ToHost::Finished { round }, Some(it)) => it.has_finished |= round == cx.life.round(),
+            (ToHost::Ready { round, tick }, _) if round == cx.life.round() => {
+                guest.on_ready(cx, tick)
+            }
+            (ToHost::Ready { .. }, _) => {}
+            (ToHost::Resync, _) => guest.on_resync(),
+            (ToHost::AwaitOutcomes(id), _) => guest.await_outcomes(cx, id),
+            (ToHost::Repair(request), Some(following)) => following.repair.on_request(request),
+            (ToHost::Signature { serial, signature }, _) => {
+                guest.on_signature(cx, serial, &signature)
+            }
         }
     }
 
@@ -132,15 +163,29 @@ impl Host {
         world: &mut dyn World,
         net: &dyn Network,
         timeline: &mut Timeline,
+        attendance: &mut Attendance,
         bans: &Bans,
     ) {
         for guest in self.guests.values_mut().filter(|guest| guest.has_place()) {
             guest.watch(cx, net, &mut self.ops);
         }
-        self.consider_applications(cx, net, bans);
-        self.guests.retain(|&id, guest| guest.has_place() || cx.peers.get(id).is_some());
+        self.consider_applications(cx, attendance, bans);
+        self.introduce_newcomers(cx, net);
+        self.guests.retain(|&id, guest| {
+            guest.has_place() || cx.peers.get(id).is_some() || cx.roster().remembers(id)
+        });
+        // The game hears of somebody before it hears what they want.
+        self.publish(cx, attendance);
+        let mut has_news = false;
+        for guest in self.guests.values_mut().filter(|guest| guest.has_place()) {
+            has_news |= guest.read_wishes(cx);
+        }
         if !cx.life.is_in_match() {
             self.run_lobby(cx, world, timeline);
+            has_news = true;
+        }
+        if has_news {
+            self.publish(cx, attendance);
         }
         if cx.life.is_in_match() && timeline.is_loaded() {
             let has_started = self.ops.has_started();
@@ -185,8 +230,20 @@ impl Host {
         following.is_some_and(|following| !following.has_finished)
     }
 
-    /// The slots of all who are in the match or on their way in.
-    fn promised(&self) -> Players {
-        self.guests.values().flat_map(|guest| guest.players).collect()
+    /// The host itself, and then its guests.
+    fn everybody(&self) -> impl Iterator<Item = &Guest> {
+        [&self.own].into_iter().chain(self.guests.values())
+    }
+
+    fn everybody_mut(&mut self) -> impl Iterator<Item = &mut Guest> {
+        [&mut self.own].into_iter().chain(self.guests.values_mut())
+    }
+
+    fn attendee(&self, id: PeerId) -> Option<&Guest> {
+        if id == self.own.id { Some(&self.own) } else { self.guests.get(&id) }
+    }
+
+    fn attendee_mut(&mut self, id: PeerId) -> Option<&mut Guest> {
+        if id == self.own.id { Some(&mut self.own) } else { self.guests.get_mut(&id) }
     }
 }

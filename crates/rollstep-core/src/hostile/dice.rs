@@ -3,9 +3,13 @@
 use serde_bytes::ByteBuf;
 
 use super::table::id;
-use crate::link::message::{Electorate, HostAddress, OwnedRun, Proposal, Voter};
+use crate::limits::{MAX_MESSAGE_BYTES, MAX_PROFILE_BYTES};
+use crate::link::message::{
+    Electorate, GameMessage, HostAddress, OwnedRun, Proposal, Route, Voter, Wishes,
+};
+use crate::record::ProfileList;
 use crate::wire::{Ballot, Op, Reader, Run};
-use crate::{CommandId, LeaveReason, Mode, PeerId, Player, Players, Tick};
+use crate::{CommandId, LeaveReason, Mode, PeerId, Player, Players, Tick, Who};
 
 pub(super) struct Dice<'a> {
     script: &'a [u8],
@@ -138,6 +142,35 @@ impl<'a> Dice<'a> {
         Proposal { ballot: self.ballot(), members: self.several(Self::voter) }
     }
 
+    /// Mostly a few bytes, and otherwise as many as `limit`, or one more.
+    fn body(&mut self, limit: usize) -> Vec<u8> {
+        self.maybe(|dice| vec![0; limit + dice.pick([0, 1])])
+            .unwrap_or_else(|| self.bytes().to_vec())
+    }
+
+    pub(super) fn profiles(&mut self) -> ProfileList {
+        let mut profiles = ProfileList::default();
+        for _ in 0..self.byte() % 3 {
+            profiles.set(self.pick([0, 0, 1, 63, 64]), Some(self.body(MAX_PROFILE_BYTES).into()));
+        }
+        profiles
+    }
+
+    pub(super) fn wishes(&mut self) -> Wishes {
+        let (is_ready, slots) = (self.maybe(Self::flip), self.maybe(Self::players));
+        Wishes { is_ready, slots, profiles: self.profiles() }
+    }
+
+    pub(super) fn game_message(&mut self) -> GameMessage {
+        let (peer, player) = (self.peer(), self.player());
+        let route = match self.byte() % 6 {
+            0 | 1 => Route::From { peer, players: self.players(), is_private: self.flip() },
+            2 | 3 => Route::To(None),
+            _ => Route::To(Some(self.pick([Who::Host, peer.into(), player.into()]))),
+        };
+        GameMessage { route, body: self.body(MAX_MESSAGE_BYTES).into() }
+    }
+
     /// An input frame, or a record.
     pub(super) fn entries(&mut self) -> Vec<u8> {
         self.several(Self::entry).concat()
@@ -154,7 +187,8 @@ impl<'a> Dice<'a> {
 
     fn entry(&mut self) -> Vec<u8> {
         let (id, player) = (self.command_id(), self.flip().then(|| self.player()));
-        let op = match self.byte() % 12 {
+        let profile;
+        let op = match self.byte() % 14 {
             0 => return vec![u8::from(self.player()), 1, self.byte()],
             1 => {
                 let length = self.pick([0, 1, 64, 65]);
@@ -170,6 +204,11 @@ impl<'a> Dice<'a> {
             8 => Op::Elected(self.ballot()),
             9 => Op::Mode(self.pick([Mode::Lockstep, Mode::Predict, Mode::Auto])),
             10 => Op::Pause(self.flip()),
+            11 => Op::Bots(self.players()),
+            12 => {
+                profile = self.body(MAX_PROFILE_BYTES);
+                Op::Profile { player: self.player(), bytes: &profile }
+            }
             _ => Op::End,
         };
         let mut out = Vec::new();

@@ -7,13 +7,13 @@ use serde_bytes::ByteBuf;
 use super::dice::Dice;
 use super::table::{Order, Slant, Table, id};
 use crate::link::message::{
-    Application, Goodbye, Greeting, Message, PROTOCOL_VERSION, Parcel, Promise, RepairOffer,
-    RepairRequest, ToGuest, ToHost, Vote, Welcome,
+    Application, Card, Goodbye, Greeting, Message, Notice, PROTOCOL_VERSION, Parcel, Promise,
+    RepairOffer, RepairRequest, Room, ToGuest, ToHost, Vote, Welcome,
 };
 use crate::record::RawRecord;
 use crate::wire::append;
-use crate::wire::datagram::Feedback;
-use crate::{Outcome, Refusal, Settings};
+use crate::wire::datagram::{Datagram, Feedback};
+use crate::{Outcome, Players, Refusal, Settings};
 
 /// Tells one lie, and perhaps lets time pass.
 pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) {
@@ -23,6 +23,13 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
         0 => table.machines[liar].slants[victim] = slant(dice),
         1 => table.cx(liar).input_frames.push(&dice.entries()),
         2 => table.machines[liar].is_deaf ^= true,
+        3 if dice.flip() => {
+            let (mut messages, mut datagram) = (Vec::new(), Vec::new());
+            append(&dice.game_message(), &mut messages);
+            dice.maybe(|dice| mangle(&mut messages, dice));
+            Datagram::write_messages(&messages, &mut datagram);
+            table.inject(liar, victim, &datagram);
+        }
         3 => {
             let flags = dice.byte();
             table.inject(
@@ -99,7 +106,11 @@ fn record(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> RawRecord {
             _ => {}
         }
     }
-    roster.present = roster.active().flat_map(|seat| seat.players).collect();
+    (roster.present, roster.bots) =
+        (roster.active().flat_map(|seat| seat.players).collect(), Players::NONE);
+    roster.bot_slots = dice.maybe(Dice::players).unwrap_or(roster.bot_slots);
+    roster.profiles = dice.maybe(Dice::profiles).unwrap_or_default();
+    roster.place_bots();
     record
 }
 
@@ -153,7 +164,7 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
 }
 
 fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
-    match dice.byte() % 20 {
+    match dice.byte() % 24 {
         0 => {
             let application = Application {
                 attempt: dice.number() as u32,
@@ -163,6 +174,7 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
                 settings: None,
                 last_input: dice.tick(),
                 followed: dice.flip().then(|| dice.ballot()),
+                wishes: dice.wishes(),
             };
             let mut bytes = Vec::new();
             append(&application, &mut bytes);
@@ -187,13 +199,17 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
         8 => Message::Dropped { tick: dice.tick(), host: dice.address() },
         9..=11 => to_host(dice).into(),
         12..=14 => to_guest(table.cx(liar).settings.clone(), dice).into(),
+        15 | 16 => Message::Game(dice.game_message()),
+        17 | 18 => ToGuest::Attendance(notice(dice)).into(),
         _ => vote(dice).into(),
     }
 }
 
 fn to_host(dice: &mut Dice<'_>) -> ToHost {
     let serial = dice.number() as u32;
-    match dice.byte() % 8 {
+    match dice.byte() % 10 {
+        8 => ToHost::Wishes(dice.wishes()),
+        9 => ToHost::Ticket(dice.bytes().to_vec().into()),
         0 => ToHost::Ready { round: dice.round(), tick: dice.tick() },
         1 => ToHost::Resync,
         2 => ToHost::AwaitOutcomes(dice.command_id()),
@@ -218,14 +234,18 @@ fn to_host(dice: &mut Dice<'_>) -> ToHost {
 }
 
 fn to_guest(settings: Settings, dice: &mut Dice<'_>) -> ToGuest {
-    match dice.byte() % 14 {
+    match dice.byte() % 16 {
         0..=2 => {
             let players = dice.pick([3, 3, 1, 16, 64, 65]);
             let settings = Settings { players, start_with: 1, first_tick: dice.tick(), ..settings };
             let settings = Box::new(settings.tick_rate(dice.pick([20, 240, 0])));
-            ToGuest::Admitted { attempt: dice.number() as u32, settings }
+            ToGuest::Admitted {
+                attempt: dice.number() as u32,
+                settings,
+                players: dice.number() as usize,
+            }
         }
-        3 => ToGuest::Lobby { present: dice.number() as usize },
+        3 => ToGuest::Reseated { players: dice.number() as usize },
         4 | 5 => {
             let greeting = dice.pick([Greeting::Dial, Greeting::Expect, Greeting::Remember]);
             ToGuest::Introduce { peer: dice.peer(), contact: dice.contact(), greeting }
@@ -237,7 +257,26 @@ fn to_guest(settings: Settings, dice: &mut Dice<'_>) -> ToGuest {
         10 => ToGuest::Lapsed { serial: dice.number() as u32 },
         11 => ToGuest::AwaitRematch,
         12 => ToGuest::Banned(dice.several(Dice::peer)),
+        13 => ToGuest::MessagesLost(dice.number() as u32),
+        14 => {
+            let players = dice.pick([3, 3, 3, 64]);
+            let settings = Settings { players, first_tick: dice.tick(), ..settings };
+            ToGuest::Settings(Box::new(settings.hash_interval(dice.pick([1, 7, 0]))))
+        }
         _ => ToGuest::Final { round: dice.round(), hash: dice.number() },
+    }
+}
+
+fn notice(dice: &mut Dice<'_>) -> Notice {
+    let (players, profiles) = (dice.players(), dice.profiles());
+    match dice.byte() % 4 {
+        0 => Notice::Only(dice.several(Dice::peer)),
+        1 => Notice::Gone(dice.peer()),
+        2 => Notice::Card(dice.peer(), Card { players, is_ready: dice.flip(), profiles }),
+        _ => Notice::Room(Room {
+            free_slots: dice.players(),
+            lobby: dice.flip().then_some((players, profiles)),
+        }),
     }
 }
 

@@ -12,7 +12,7 @@ mod table;
 mod tests;
 
 use self::dice::Dice;
-use self::table::{FRIEND, HOST, LIAR, Table};
+use self::table::{FRIEND, HOST, LIAR, Table, id};
 use crate::{Mode, Settings};
 
 const MOST_LIES: usize = 48;
@@ -35,6 +35,10 @@ pub fn lying_guest(script: &[u8]) {
     }
     table.run(10);
     table.end_in_agreement();
+    assert!(
+        table.machines[..LIAR].iter().flat_map(|it| &it.messages).all(|it| it.from == id(LIAR))
+    );
+    assert!(table[FRIEND].engine.participants().eq(table[HOST].engine.participants()));
     if !table.cx(HOST).settings.is_mesh() {
         assert_eq!(table[HOST].world.forgeries, 0);
     }

@@ -13,7 +13,8 @@ use crate::link::message::Message;
 use crate::wire::datagram::{Datagram, Feedback, STAMP_RANGE};
 use crate::wire::{Reader, Run};
 use crate::{
-    Commands, Config, Engine, Error, Event, Game, Network, PeerId, Settings, Status, Step, Tick,
+    Commands, Config, Engine, Error, Event, Game, Message as Received, Messages, Network, PeerId,
+    Profiles, Settings, Status, Step, Tick,
 };
 
 /// The machines, which are also their players' slots and their seats.
@@ -26,11 +27,12 @@ pub(super) const SECOND: usize = 20;
 const FRAME: Duration = Duration::from_millis(1000 / SECOND as u64);
 
 const HONEST_INPUT: u8 = 1;
+pub(super) const MESSAGE_RATE: u32 = 4000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub(super) digest: u64,
-    /// Commands and inputs in an honest player's or the host's name that they never sent.
+    /// Commands, inputs, bots and profiles in an honest player's or the host's name that they never sent.
     pub(super) forgeries: u64,
     pub(super) commands: u64,
     ballast: ByteBuf,
@@ -51,6 +53,7 @@ impl Game for Tally {
         for (player, &input) in step.inputs() {
             self.digest = rollstep_determinism::hash(&(self.digest, player, input));
             self.forgeries += u64::from(player.index() != LIAR && input > HONEST_INPUT);
+            self.forgeries += u64::from(step.is_bot(player) || step.profile(player).is_some());
         }
         for command in step.commands() {
             self.commands = self.commands.wrapping_add(1);
@@ -61,6 +64,14 @@ impl Game for Tally {
 
 impl Commands for Tally {
     type Command = Order;
+}
+
+impl Profiles for Tally {
+    type Profile = ();
+}
+
+impl Messages for Tally {
+    type Message = u8;
 }
 
 /// What a machine says in its status datagrams to one other, in place of the truth.
@@ -110,6 +121,7 @@ pub(super) struct Machine {
     pub(super) engine: Engine<Tally>,
     pub(super) world: Tally,
     pub(super) events: Vec<Event>,
+    pub(super) messages: Vec<Received<u8>>,
     pub(super) error: Option<Error>,
     pub(super) slants: [Slant; 3],
     /// It acknowledges messages, and acts on none.
@@ -175,6 +187,7 @@ impl Table {
     /// The guests have just dialled. The world holds `ballast` bytes that don't compress.
     pub(super) fn new(settings: Settings, ballast: usize) -> Self {
         let settings = settings.tick_rate(SECOND as u32).timeout(Duration::from_secs(1));
+        let settings = settings.message_rate(MESSAGE_RATE);
         let mut rng = rollstep_determinism::Rng::new(1);
         let ballast = ByteBuf::from(Vec::from_iter((0..ballast).map(|_| rng.next_u32() as u8)));
         let config = Config { max_state_bytes: 4 << 20, ..Config::default() };
@@ -185,6 +198,7 @@ impl Table {
             },
             world: Tally { ballast: ballast.clone(), ..Tally::default() },
             events: Vec::new(),
+            messages: Vec::new(),
             error: None,
             slants: Default::default(),
             is_deaf: false,
@@ -274,7 +288,7 @@ impl Table {
     }
 
     fn update(&mut self, index: usize) {
-        let Machine { engine, world, events, error, is_deaf, is_crashed, .. } =
+        let Machine { engine, world, events, messages, error, is_deaf, is_crashed, .. } =
             &mut self.machines[index];
         if *is_crashed {
             return;
@@ -287,6 +301,7 @@ impl Table {
         }
         self.wires.me = index;
         *error = engine.update(self.now, world, &mut (), &mut self.wires).err();
+        messages.extend(std::iter::from_fn(|| engine.next_message()));
         events.extend(std::iter::from_fn(|| engine.next_event()));
     }
 }

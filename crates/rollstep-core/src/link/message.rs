@@ -1,14 +1,18 @@
 //! What peers tell each other over the reliable stream, in postcard.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::record::{RawRecord, Tenure};
+use crate::record::{ProfileList, RawRecord, Tenure};
 use crate::wire::{Ballot, Reader, Run};
-use crate::{CommandId, LeaveReason, Outcome, PeerId, Player, Refusal, Settings, Tick};
+use crate::{
+    CommandId, LeaveReason, Outcome, PeerId, Player, Players, Refusal, Settings, Tick, Who,
+};
 
 /// Peers whose versions differ refuse each other.
-pub(crate) const PROTOCOL_VERSION: u32 = 2;
+pub(crate) const PROTOCOL_VERSION: u32 = 3;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -51,6 +55,7 @@ pub(crate) enum Message {
         tick: Tick,
         host: HostAddress,
     },
+    Game(GameMessage),
 }
 
 /// Ignored unless the receiver is the host.
@@ -72,6 +77,9 @@ pub(crate) enum ToHost {
     Finished {
         round: u8,
     },
+    Wishes(Wishes),
+    /// For a newly elected host, which has seen none.
+    Ticket(ByteBuf),
 }
 
 /// Ignored unless the sender is the receiver's host.
@@ -80,10 +88,16 @@ pub(crate) enum ToGuest {
     Admitted {
         attempt: u32,
         settings: Box<Settings>,
+        players: usize,
     },
-    Lobby {
-        present: usize,
+    /// The receiver has this many players from now on.
+    Reseated {
+        players: usize,
     },
+    Settings(Box<Settings>),
+    Attendance(Notice),
+    /// So many of the game's reliable messages found no room on their way to the receiver.
+    MessagesLost(u32),
     /// The match is over, and the receiver has a place in the next one, if there is one.
     AwaitRematch,
     Welcome(Welcome),
@@ -127,6 +141,69 @@ pub(crate) struct Application {
     pub(crate) last_input: Tick,
     /// The last election that it followed, if it was in the match before.
     pub(crate) followed: Option<Ballot>,
+    pub(crate) wishes: Wishes,
+}
+
+/// What a participant has asked of the host since it last did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Wishes {
+    pub(crate) is_ready: Option<bool>,
+    pub(crate) slots: Option<Players>,
+    /// In the order of its players.
+    pub(crate) profiles: ProfileList,
+}
+
+impl Wishes {
+    /// Only the last wish of each kind counts.
+    pub(crate) fn add(&mut self, newer: &Self) {
+        self.is_ready = newer.is_ready.or(self.is_ready);
+        self.slots = newer.slots.or(self.slots);
+        for (index, profile) in newer.profiles.iter() {
+            self.profiles.set(index, Some(profile.clone()));
+        }
+    }
+}
+
+/// A change to who is there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Notice {
+    /// Nobody else is there. The cards of these follow.
+    Only(Vec<PeerId>),
+    Card(PeerId, Card),
+    Gone(PeerId),
+    Room(Room),
+}
+
+/// What everybody is told of one participant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Card {
+    pub(crate) players: Players,
+    pub(crate) is_ready: bool,
+    /// In the order of its players. A spectator has one.
+    pub(crate) profiles: ProfileList,
+}
+
+/// What everybody is told besides the cards.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Room {
+    pub(crate) free_slots: Players,
+    /// While a lobby is open: the slots that bots will play, and their profiles by slot.
+    pub(crate) lobby: Option<(Players, ProfileList)>,
+}
+
+/// One of the game's own messages.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct GameMessage {
+    pub(crate) route: Route,
+    pub(crate) body: Arc<[u8]>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Route {
+    /// On its way to the host. `None` is for everybody.
+    To(Option<Who>),
+    /// On its way from the host, which has named the sender.
+    From { peer: PeerId, players: Players, is_private: bool },
 }
 
 /// Announces the state to start from.

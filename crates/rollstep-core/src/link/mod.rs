@@ -1,10 +1,12 @@
-//! The link to one peer: timing, congestion, reliable messages and transfers.
+//! The link to one peer: timing, congestion, reliable messages, transfers and the game's messages.
 
 mod budget;
 mod congestion;
+mod fair_queue;
 mod loss;
 pub(crate) mod message;
 mod meter;
+mod post;
 mod queue;
 mod repeater;
 mod smoothed;
@@ -15,9 +17,12 @@ use std::time::Duration;
 
 pub(crate) use self::budget::{Budget, Cost};
 pub(crate) use self::congestion::Congestion;
+pub(crate) use self::fair_queue::FairQueue;
 use self::message::{Goodbye, Message};
 use self::meter::Meter;
 pub(crate) use self::meter::Update;
+use self::post::Post;
+pub(crate) use self::post::STALE;
 pub(crate) use self::queue::Reading;
 pub(crate) use self::repeater::{Lack, Repeater, Terms};
 pub(crate) use self::smoothed::Smoothed;
@@ -52,6 +57,7 @@ pub(crate) struct Link {
     pub(crate) pace: RateLimit,
     pub(crate) stream: Stream,
     pub(crate) uploads: Uploads,
+    pub(crate) post: Post,
     /// Pieces are ignored unless somebody has accepted their announcement by setting this.
     pub(crate) download: Option<Download>,
     last_status: Option<Duration>,
@@ -224,10 +230,28 @@ impl Link {
         cost
     }
 
-    /// Feeds up to `surplus` bytes of transfers to the stream. Returns whether more would have gone.
+    /// Feeds up to `surplus` bytes of the game's messages and of transfers to the stream. Returns
+    /// whether more would have gone.
     pub(crate) fn pump(&mut self, now: Duration, surplus: usize) -> bool {
+        let room = self.message_room(surplus);
+        let is_held = self.post.pump(now, &mut self.stream, room) || self.post.has_unreliable();
         let room = surplus.saturating_sub(self.stream.unsent());
-        self.uploads.pump(now, &mut self.stream, room)
+        self.uploads.pump(now, &mut self.stream, room) || is_held
+    }
+
+    /// Begins a datagram of the game's unreliable messages, if `surplus` allows one.
+    pub(crate) fn begin_messages(
+        &mut self,
+        now: Duration,
+        surplus: usize,
+        datagram: &mut Vec<u8>,
+    ) -> bool {
+        !self.is_closed && self.post.begin_datagram(now, self.message_room(surplus), datagram)
+    }
+
+    /// Messages leave half to a transfer.
+    fn message_room(&self, surplus: usize) -> usize {
+        surplus.saturating_sub(self.stream.unsent()) / if self.uploads.is_idle() { 1 } else { 2 }
     }
 }
 

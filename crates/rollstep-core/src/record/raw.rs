@@ -6,7 +6,7 @@ use rollstep_determinism::hash_bytes;
 use serde::{Deserialize, Serialize};
 
 use super::Roster;
-use crate::limits::{MAX_PLAYERS, TICK_RATES};
+use crate::limits::{MAX_PLAYERS, MAX_PROFILE_BYTES, TICK_RATES};
 use crate::wire::{Entries, Entry, InputBytes, Op};
 use crate::{CommandId, LeaveReason, Mode, Player, Players, Tick};
 
@@ -73,12 +73,23 @@ impl RawRecord {
     pub(crate) fn is_sound(&self) -> bool {
         let roster = &self.roster;
         let slots = Players::first_slots(self.inputs.len());
+        let people: Players = roster.active().flat_map(|seat| seat.players).collect();
         self.inputs.len() <= MAX_PLAYERS
             && self.tick.get() < 1 << 47
             && TICK_RATES.contains(&roster.tick_rate)
             && roster.seats.len() <= MAX_PLAYERS + 1
             && roster.seats.iter().all(|seat| (seat.players - slots).is_empty())
-            && roster.present == roster.active().flat_map(|seat| seat.players).collect()
+            && (roster.bot_slots - slots).is_empty()
+            && roster.bots == roster.bot_slots - people
+            && roster.present == people | roster.bots
+            && roster.profiles.is_sound()
+            && roster.former.len() <= MAX_PLAYERS
+    }
+
+    /// The profile of a player who is in the match.
+    pub(crate) fn profile(&self, player: Player) -> Option<&[u8]> {
+        let profile = self.roster.profiles.get(player.index());
+        profile.filter(|_| self.roster.present.contains(player)).map(|profile| &profile[..])
     }
 
     pub(crate) fn input(&self, player: Player) -> &InputBytes {
@@ -99,7 +110,12 @@ impl RawRecord {
             (a.id, a.player, a.forged) == (b.id, b.player, b.forged)
                 && a.body.bytes() == b.body.bytes()
         };
-        self.roster.present == other.roster.present
+        let same_players = || {
+            let Roster { present, bots, .. } = *self.roster;
+            (present, bots) == (other.roster.present, other.roster.bots)
+                && present.iter().all(|player| self.profile(player) == other.profile(player))
+        };
+        (Arc::ptr_eq(&self.roster, &other.roster) || same_players())
             && self.roster.present.iter().all(|player| self.input(player) == other.input(player))
             && (self.joined, self.left()) == (other.joined, other.left())
             && self.commands.len() == other.commands.len()
@@ -150,20 +166,27 @@ impl RawRecord {
                 return self.add_command(id, player, Body::Named(digest));
             }
             Op::Join { peer, players, first_input } => {
+                let relieved = roster.bots & players;
                 if (players - slots).is_empty()
                     && roster.join(peer, players, self.tick, first_input)
                 {
-                    self.joined |= players;
-                    for player in players {
-                        self.inputs[player.index()].bytes = roster.idle_input;
-                    }
+                    self.take_out(relieved, LeaveReason::BotRemoved);
+                    self.bring_in(players);
                 }
             }
             Op::Leave { peer, reason } => {
                 let players = roster.leave(peer, reason, self.tick);
-                // The game never hears of somebody who is gone before their first step.
-                self.departures.push((players - self.joined, reason));
-                self.joined = self.joined - players;
+                self.take_out(players, reason);
+                self.place_bots();
+            }
+            Op::Bots(players) => {
+                roster.bot_slots = players & slots;
+                self.place_bots();
+            }
+            Op::Profile { player, bytes } => {
+                if slots.contains(player) && bytes.len() <= MAX_PROFILE_BYTES {
+                    roster.profiles.set(player.index(), Some(bytes.into()));
+                }
             }
             Op::Elected(ballot) => roster.ballot = ballot,
             Op::Mode(mode) => roster.lockstep = mode == Mode::Lockstep,
@@ -171,6 +194,27 @@ impl RawRecord {
             Op::End => roster.last_tick = Some(self.tick),
         }
         None
+    }
+
+    fn bring_in(&mut self, players: Players) {
+        self.joined |= players;
+        for player in players {
+            self.inputs[player.index()].bytes = self.roster.idle_input;
+        }
+    }
+
+    /// The game never hears of somebody who is gone before their first step.
+    fn take_out(&mut self, players: Players, reason: LeaveReason) {
+        if !(players - self.joined).is_empty() {
+            self.departures.push((players - self.joined, reason));
+        }
+        self.joined = self.joined - players;
+    }
+
+    fn place_bots(&mut self) {
+        let (came, went) = Arc::make_mut(&mut self.roster).place_bots();
+        self.take_out(went, LeaveReason::BotRemoved);
+        self.bring_in(came);
     }
 
     /// Only a seat's next command counts, which is what makes each run once and in order.
@@ -181,7 +225,8 @@ impl RawRecord {
         })?;
         seat.next_command = seat.next_command.wrapping_add(1);
         let is_host = seat.peer == roster.ballot.proposer;
-        let forged = !player.map_or(is_host, |player| seat.players.contains(player));
+        let voices = if is_host { seat.players | roster.bots } else { seat.players };
+        let forged = !player.map_or(is_host, |player| voices.contains(player));
         self.commands.push(RawCommand { id, player, body, forged });
         seat.players.first()
     }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ProfileList;
 use crate::ids::SeatId;
 use crate::wire::{Ballot, InputBytes};
-use crate::{LeaveReason, Mode, PeerId, Players, Tick};
+use crate::{LeaveReason, Mode, PeerId, Player, Players, Tick};
 
 /// One machine's place in the match.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,8 +41,15 @@ pub(crate) struct Roster {
     /// Oldest first.
     pub(crate) seats: Vec<Seat>,
     pub(crate) next_seat: SeatId,
-    /// The players of all seats that are not vacated.
+    /// The players of all seats that are not vacated, and the bots.
     pub(crate) present: Players,
+    /// The slots that get a bot whenever no person is in them, and those that have one now.
+    pub(crate) bot_slots: Players,
+    pub(crate) bots: Players,
+    /// By slot. One stays while its seat is reserved, or a bot plays on in it.
+    pub(crate) profiles: ProfileList,
+    /// Those who left for good, with the slots that nobody has had since. A save remembers them.
+    pub(crate) former: Vec<(PeerId, Players)>,
     /// Whether a mesh is in lockstep.
     pub(crate) lockstep: bool,
     pub(crate) paused: bool,
@@ -68,7 +76,35 @@ impl Roster {
         self.active_seat(peer).map_or(Players::NONE, |seat| seat.players)
     }
 
-    /// Seats `peer`, in its old seat if that is still reserved. Fails if a slot is taken.
+    /// Whether `peer` has a seat, or was the last in a slot.
+    pub(crate) fn remembers(&self, peer: PeerId) -> bool {
+        self.seats.iter().any(|seat| seat.peer == peer) || self.former.iter().any(|it| it.0 == peer)
+    }
+
+    /// The machine at which a person plays this slot.
+    pub(crate) fn peer_of(&self, player: Player) -> Option<PeerId> {
+        self.active().find(|seat| seat.players.contains(player)).map(|seat| seat.peer)
+    }
+
+    /// The bots whose input comes from this seat, which is the host's if there are any.
+    pub(crate) fn bots_of(&self, seat: &Seat) -> Players {
+        if seat.peer == self.ballot.proposer { self.bots } else { Players::NONE }
+    }
+
+    /// The profiles of these players, in their order.
+    pub(crate) fn profiles_of(&self, players: Players) -> ProfileList {
+        players.iter().map(|player| self.profiles.get(player.index()).cloned()).collect()
+    }
+
+    /// Adds and removes bots to suit `bot_slots`. Returns those that came, and those that went.
+    pub(crate) fn place_bots(&mut self) -> (Players, Players) {
+        let people = self.present - self.bots;
+        let before = std::mem::replace(&mut self.bots, self.bot_slots - people);
+        self.present = people | self.bots;
+        (self.bots - before, before - self.bots)
+    }
+
+    /// Seats `peer`, in its old seat if that is still reserved. Fails if a person has one of the slots.
     pub(crate) fn join(
         &mut self,
         peer: PeerId,
@@ -78,7 +114,7 @@ impl Roster {
     ) -> bool {
         let is_one_too_many = players.is_empty() && !self.seats.is_empty();
         if is_one_too_many
-            || !(self.present & players).is_empty()
+            || !((self.present - self.bots) & players).is_empty()
             || self.active_seat(peer).is_some()
         {
             return false;
@@ -101,7 +137,12 @@ impl Roster {
             vacated: None,
             next_command,
         });
-        self.present |= players;
+        (self.present, self.bots) = (self.present | players, self.bots - players);
+        players.iter().for_each(|player| self.profiles.set(player.index(), None));
+        self.former.retain_mut(|(former, slots)| {
+            *slots = *slots - players;
+            *former != peer && !slots.is_empty()
+        });
         true
     }
 
@@ -109,6 +150,12 @@ impl Roster {
     pub(crate) fn leave(&mut self, peer: PeerId, reason: LeaveReason, tick: Tick) -> Players {
         let players = self.players_of(peer);
         self.present = self.present - players;
+        if reason != LeaveReason::TimedOut && !players.is_empty() {
+            self.former.push((peer, players));
+            for player in players - self.bot_slots {
+                self.profiles.set(player.index(), None);
+            }
+        }
         self.seats.retain_mut(|seat| {
             let leaves = seat.peer == peer && seat.vacated.is_none();
             if leaves {

@@ -29,6 +29,9 @@ pub(crate) fn receive(
         }
         Some(Datagram::Segment(segment)) => (link.receive_segment(now, segment), None),
         Some(Datagram::Farewell(bytes)) => (link.receive_farewell(bytes), None),
+        Some(Datagram::Messages { messages, segment }) => {
+            (link.post.receive(messages) & link.receive_segment(now, segment), None)
+        }
         None => (false, None),
     };
     cx.stats.refused += u64::from(!is_accepted);

@@ -95,9 +95,21 @@ impl Sender {
         self.send(cx, net, index, status);
     }
 
+    /// Sends a peer as many of the game's unreliable messages as its path has room for.
+    fn send_messages(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
+        while let link = &mut cx.peers[index].link
+            && !link.post.is_idle()
+            && let surplus = link.congestion.surplus().min(self.uplink.surplus())
+            && link.begin_messages(cx.now, surplus, &mut self.datagram)
+        {
+            self.send(cx, net, index, 0);
+        }
+    }
+
     /// Sends what the streams still have due.
     pub(crate) fn flush(&mut self, cx: &mut Context, net: &mut dyn Network) {
         for index in 0..cx.peers.len() {
+            self.send_messages(cx, net, index);
             self.pump(cx, index, false);
             while cx.peers[index].link.begin_segment(cx.now, &mut self.datagram) {
                 self.send(cx, net, index, 0);
@@ -105,10 +117,10 @@ impl Sender {
         }
     }
 
-    /// Feeds a peer's transfers to its stream, and tells whichever limit holds them back.
+    /// Feeds a peer's transfers and messages to its stream, and tells whichever limit holds them back.
     fn pump(&mut self, cx: &mut Context, index: usize, is_held: bool) {
         let link = &mut cx.peers[index].link;
-        if !is_held && link.uploads.is_idle() {
+        if !is_held && link.uploads.is_idle() && link.post.is_idle() {
             return;
         }
         let (own, shared) = (link.congestion.surplus(), self.uplink.surplus());

@@ -87,6 +87,7 @@ impl Departure {
         let goodbye = Goodbye { followed, closes_match, note: self.note.clone() };
         for peer in cx.peers.iter_mut() {
             peer.link.uploads.cancel();
+            peer.link.post.flush(&mut peer.link.stream);
             peer.link.send(Message::Goodbye(goodbye.clone()));
         }
         let has_heirs = cx.life.is_in_match()

@@ -130,9 +130,14 @@ impl Settled {
     fn announce(&self, cx: &mut Context) {
         let (record, tick) = (&self.upcoming, self.upcoming.tick);
         for &(players, reason) in &record.departures {
-            players.iter().for_each(|player| cx.events.push(Event::Left { player, tick, reason }));
+            for player in players {
+                let peer = self.record.roster.peer_of(player);
+                cx.events.push(Event::Left { player, tick, reason, peer });
+            }
         }
-        record.joined.iter().for_each(|player| cx.events.push(Event::Joined { player, tick }));
+        for player in record.joined {
+            cx.events.push(Event::Joined { player, tick, peer: record.roster.peer_of(player) });
+        }
         match (self.record.roster.paused, record.roster.paused) {
             (false, true) => cx.events.push(Event::Paused { tick }),
             (true, false) => cx.events.push(Event::Resumed { tick }),

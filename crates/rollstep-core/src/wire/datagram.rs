@@ -20,6 +20,8 @@ pub(crate) const SEGMENT_ONLY: u8 = 0;
 pub(crate) const FAREWELL: u8 = PROGRESS;
 /// The first byte of feedback, which a status follows.
 const FEEDBACK: u8 = CLOCK;
+/// The first byte of a datagram with the game's unreliable messages, which a segment may follow.
+const MESSAGES: u8 = PROGRESS | CLOCK;
 const GAP: u8 = 1 << 7;
 
 /// Stamps are milliseconds modulo this. The value itself stands for "no echo".
@@ -94,6 +96,7 @@ pub(crate) enum Datagram<'a> {
     Status { timing: Timing, progress: Option<Progress<'a>>, segment: &'a [u8] },
     Segment(&'a [u8]),
     Farewell(&'a [u8]),
+    Messages { messages: &'a [u8], segment: &'a [u8] },
 }
 
 impl<'a> Datagram<'a> {
@@ -112,11 +115,22 @@ impl<'a> Datagram<'a> {
         }
     }
 
+    pub(crate) fn write_messages(messages: &[u8], out: &mut Vec<u8>) {
+        out.clear();
+        out.push(MESSAGES);
+        put_varint(out, messages.len() as u64);
+        out.extend_from_slice(messages);
+    }
+
     pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut reader = Reader(bytes);
         let (feedback, flags) = match reader.byte()? {
             SEGMENT_ONLY => return Some(Self::Segment(reader.0)),
             FAREWELL => return Some(Self::Farewell(reader.0)),
+            MESSAGES => {
+                let length = reader.varint()?;
+                return Some(Self::Messages { messages: reader.take(length)?, segment: reader.0 });
+            }
             FEEDBACK => {
                 let [frame_millis, loss, last, flags] = reader.array()?;
                 let (copies, has_gap) = (last & !GAP, last & GAP != 0);

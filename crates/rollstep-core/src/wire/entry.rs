@@ -56,6 +56,12 @@ pub(crate) enum Op<'a> {
     Mode(Mode),
     Pause(bool),
     End,
+    /// The slots that get a bot whenever no person is in them.
+    Bots(Players),
+    Profile {
+        player: Player,
+        bytes: &'a [u8],
+    },
 }
 
 impl Op<'_> {

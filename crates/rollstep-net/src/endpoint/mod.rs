@@ -86,6 +86,11 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
         self.connections.id_of(peer).is_some_and(|id| self.connections.is_relayed(id))
     }
 
+    /// Where `peer` has proved to be. One that was only ever reached through the relay has none.
+    pub fn address(&self, peer: PeerId) -> Option<&A> {
+        self.connections.with_peer(peer)?.paths.proved()
+    }
+
     /// Tells `peer` that the connection is over, forgets it and stops dialling it.
     /// Only the other side gets [`Event::Closed`].
     pub fn close(&mut self, peer: PeerId, out: &mut impl FnMut(&A, &[u8])) {

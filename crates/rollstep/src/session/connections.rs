@@ -52,6 +52,10 @@ impl<T: Transport> Connections<T> {
         self.endpoint.is_relayed(lower(peer))
     }
 
+    pub(super) fn address(&self, peer: PeerId) -> Option<&T::Address> {
+        self.endpoint.address(lower(peer))
+    }
+
     /// Hands the engine everything that has arrived.
     pub(super) fn receive<G: Game>(&mut self, now: Duration, engine: &mut Engine<G>) {
         (self.now, self.first_contact) = (now, None);

@@ -1,6 +1,6 @@
 //! Changing a match while it runs.
 
-use rollstep_core::{Error, Game, InputDelay, Mode, Player};
+use rollstep_core::{Error, Game, InputDelay, Mode, PeerId, Player};
 
 use super::Session;
 use crate::transport::Transport;
@@ -53,7 +53,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Host only, once the match has ended: starts another with everybody who is still connected,
-    /// from the world as it is at the next update. Put the new map into it first.
+    /// from the world as it is at the next update. Put the new map into it first. Unless the match
+    /// starts [on arrival](crate::Start::OnArrival), everybody goes back to the lobby before that.
     pub fn rematch(&mut self) -> Result<(), Error> {
         self.engine.rematch()
     }
@@ -62,6 +63,11 @@ impl<G: Game, T: Transport> Session<G, T> {
     /// can't join again.
     pub fn kick(&mut self, player: Player, reason: &str) -> Result<(), Error> {
         self.engine.kick(player, reason)
+    }
+
+    /// Like [`kick`](Self::kick), for any participant: a spectator too.
+    pub fn kick_peer(&mut self, peer: PeerId, reason: &str) -> Result<(), Error> {
+        self.engine.kick_peer(peer, reason)
     }
 
     /// Says goodbye, and makes sure that it is heard: keep updating until

@@ -3,6 +3,7 @@
 mod connections;
 mod control;
 mod files;
+mod people;
 mod queries;
 mod target;
 
@@ -56,7 +57,7 @@ pub struct Session<G: Game, T: Transport> {
 
 impl<G: Game, T: Transport> Session<G, T> {
     /// Hosts a match, with one player at this machine. Everybody starts from the host's world as
-    /// it is when the last player arrives.
+    /// it is when the lobby closes.
     pub fn host(transport: T, settings: Settings) -> Result<Self, Error> {
         Self::host_with(transport, settings, Options::new())
     }
@@ -93,7 +94,8 @@ impl<G: Game, T: Transport> Session<G, T> {
         }
     }
 
-    /// Sets what one of the [`local_players`](Self::local_players) is doing. Call it once per frame.
+    /// Sets what one of the [`local_players`](Self::local_players) or [`local_bots`](Self::local_bots)
+    /// is doing. Call it once per frame.
     ///
     /// Inputs that fall into one tick go through [`Game::merge_inputs`], and a tick that gets none
     /// goes through [`Game::guess_input`]. Outside [`Status::Playing`](crate::Status::Playing), an
@@ -149,7 +151,7 @@ impl<G: Game, T: Transport> Session<G, T> {
 }
 
 impl<G: Commands, T: Transport> Session<G, T> {
-    /// Sends a command for a local player. Everybody's step gets it exactly once, after this
+    /// Sends a command for a local player or bot. Everybody's step gets it exactly once, after this
     /// machine's earlier ones, and [`Event::Command`] says what became of it.
     pub fn send_command(
         &mut self,

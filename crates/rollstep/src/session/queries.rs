@@ -19,12 +19,12 @@ impl<G: Game, T: Transport> Session<G, T> {
         self.engine.waiting()
     }
 
-    /// The players at this machine. There are none until the host has given them their slots.
+    /// The players at this machine. There are none in a lobby, or until they have their seats.
     pub fn local_players(&self) -> Players {
         self.engine.local_players()
     }
 
-    /// The players in the match, as of the [`confirmed_tick`](Self::confirmed_tick).
+    /// The players in the match, bots included, as of the [`confirmed_tick`](Self::confirmed_tick).
     pub fn players(&self) -> Players {
         self.engine.players()
     }
@@ -75,6 +75,7 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Lockstep or prediction: never [`Mode::Auto`], and the old mode until a switch is complete.
+    /// In a lobby, the mode that the match would start in.
     pub fn mode(&self) -> Mode {
         self.engine.mode()
     }

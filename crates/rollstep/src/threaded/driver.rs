@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use parking_lot::Mutex;
-use rollstep_core::{Cause, Confirmed, Game, Observer, PeerStats, Player, Status, Tick};
+use rollstep_core::{Cause, Confirmed, Game, Observer, Player, Status, Tick};
 
 use super::relay::{Relay, Sent};
 use super::{Error, Report, Update};
@@ -54,7 +54,8 @@ pub(super) struct Seat<G: Game, T: Transport> {
     pub(super) world: G,
     events: Relay<G, T>,
     pub(super) effects: Option<Relay<G, T>>,
-    /// The world or its confirmed state may have changed since it was last presented.
+    pub(super) messages: Option<Relay<G, T>>,
+    /// The world, its confirmed state or the session may have changed since it was last presented.
     pub(super) is_stale: bool,
     failure: Option<Error>,
     first_panic: Option<Error>,
@@ -69,6 +70,7 @@ impl<G: Game, T: Transport> Seat<G, T> {
             world,
             events,
             effects: None,
+            messages: None,
             is_stale: true,
             failure: None,
             first_panic: None,
@@ -122,7 +124,7 @@ pub(super) struct Driver<G: Game, T: Transport, O, P, V> {
     latest: Arc<Mutex<Latest<V>>>,
     view: V,
     sent: Sent,
-    spare_peers: Vec<PeerStats>,
+    spare_report: Option<Report>,
 }
 
 impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V), V: Default>
@@ -143,7 +145,7 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
             latest,
             view: V::default(),
             sent: Sent::default(),
-            spare_peers: Vec::new(),
+            spare_report: None,
         }
     }
 
@@ -191,8 +193,10 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
         }
         let updated = seat.guard(|Seat { session, world, is_stale, .. }| {
             for (player, input) in inputs {
-                if let Err(error) = session.set_input(player, input) {
-                    latest.lock().refused_input = Some(error);
+                match session.set_input(player, input) {
+                    // The handle has checked that, and the slot has changed hands since.
+                    Ok(()) | Err(crate::Error::NotLocal(_)) => {}
+                    Err(error) => latest.lock().refused_input = Some(error),
                 }
             }
             session.update_with(world, (observer, Changes(is_stale)))
@@ -205,8 +209,10 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
 
     fn publish(&mut self) {
         let Self { seat, observer, present, view, sent, .. } = self;
-        let _ = seat.guard(|Seat { session, events, effects, .. }| {
-            sent.events = events(session);
+        let _ = seat.guard(|Seat { session, events, effects, messages, is_stale, .. }| {
+            sent.messages = messages.as_mut().map_or(0, |messages| messages(session));
+            // A view of a lobby changes with events alone.
+            *is_stale |= mem::replace(&mut sent.events, events(session)) != sent.events;
             sent.effects = effects.as_mut().map_or(0, |effects| effects(session));
         });
         let has_new_view = mem::take(&mut seat.is_stale)
@@ -216,14 +222,14 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
                     present(Update { session, world, observer }, view)
                 })
                 .is_ok();
-        let report = Report::of(&seat.session, mem::take(&mut self.spare_peers));
+        let report = Report::of(&seat.session, self.spare_report.take());
 
         let mut latest = self.latest.lock();
         if has_new_view {
             mem::swap(view, &mut latest.view);
             latest.has_new_view = true;
         }
-        self.spare_peers = mem::replace(&mut latest.report, report).peers;
+        self.spare_report = Some(mem::replace(&mut latest.report, report));
         (latest.has_new_report, latest.sent) = (true, *sent);
         latest.failure.clone_from(&seat.failure);
     }

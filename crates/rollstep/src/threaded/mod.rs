@@ -13,11 +13,14 @@ use std::{fmt, mem};
 use crossbeam_channel::{Sender, TrySendError, bounded};
 use parking_lot::Mutex;
 use rollstep_core::limits::MAX_QUEUED_INPUTS;
-use rollstep_core::{CommandId, Commands, EffectEvent, Effects, Event, Game, Observer, Player};
+use rollstep_core::{
+    CommandId, Commands, EffectEvent, Effects, Event, Game, Message, Messages, Observer, Player,
+    Who,
+};
 
 use self::driver::{Call, Driver, Latest, Seat};
 pub use self::error::Error;
-use self::relay::{Inbox, Sent, relay};
+use self::relay::{Inbox, Relay, Sent, relay};
 pub use self::report::Report;
 use crate::Session;
 use crate::transport::Transport;
@@ -72,8 +75,8 @@ pub struct Threaded<G: Game, T: Transport, V> {
     inputs: Sender<(Player, G::Input)>,
     sent: Sent,
     events: Inbox<Event>,
-    /// An inbox of effect events, whose type only a game with effects can name.
-    effects: Option<Box<dyn Any + Send + Sync>>,
+    /// The inboxes of effect events and of messages, whose types only a game that has them can name.
+    inboxes: Vec<Box<dyn Any + Send + Sync>>,
     /// The thread ends when this closes.
     calls: Option<Sender<Call<G, T>>>,
     thread: Option<JoinHandle<Result<G, Error>>>,
@@ -87,7 +90,7 @@ where
 {
     /// Moves a session and its world to a new thread.
     ///
-    /// After each update that changed the world or confirmed a tick, `present` writes what is to be
+    /// After each update that changed the world, confirmed a tick or had events, `present` writes what is to be
     /// drawn into a view. That view is an older one, so that its buffers can be reused:
     /// overwrite all of it.
     pub fn spawn(
@@ -106,7 +109,7 @@ where
         observer: O,
         present: impl FnMut(Update<'_, G, T, O>, &mut V) + Send + 'static,
     ) -> Result<Self, Error> {
-        let report = Report::of(&session, Vec::new());
+        let report = Report::of(&session, None);
         let latest = Arc::new(Mutex::new(Latest::new(report.clone())));
         let (inputs, queued_inputs) = bounded(MAX_QUEUED_INPUTS);
         // Each caller waits for its answer, so there is no more to queue.
@@ -122,11 +125,11 @@ where
             .map_err(|error| Error::Spawn(error.to_string()))?;
         let (calls, thread) = (Some(calls), Some(thread));
         let (view, sent) = (V::default(), Sent::default());
-        Ok(Self { view, report, latest, inputs, sent, events, effects: None, calls, thread })
+        Ok(Self { view, report, latest, inputs, sent, events, inboxes: Vec::new(), calls, thread })
     }
 
     /// Fetches the newest [`view`](Self::view) and [`report`](Self::report), without copying them
-    /// and without waiting for an update. Events and effects come up to the same moment. Call it
+    /// and without waiting for an update. Events, effects and messages come up to the same moment. Call it
     /// once per drawn frame.
     ///
     /// An error has ended the session, and later calls repeat it.
@@ -155,7 +158,7 @@ where
     /// Queues an input for [`Session::set_input`], and does not wait. So an input that turns out
     /// to be too large is reported by the next call.
     pub fn set_input(&self, player: Player, input: G::Input) -> Result<(), Error> {
-        if !self.report.local_players.contains(player) {
+        if !(self.report.local_players | self.report.local_bots).contains(player) {
             return Err(crate::Error::NotLocal(player).into());
         }
         let earlier = self.latest.lock().refused_input.take();
@@ -173,7 +176,7 @@ where
     }
 
     /// Runs `action` on the session's thread between two updates, and waits for its result: to
-    /// pause, switch mode, save, leave or start a rematch. Change the world only just before a rematch.
+    /// run a lobby, pause, switch mode, save, leave or start a rematch. Change the world only just before a rematch.
     pub fn call<R: Send + 'static>(
         &self,
         action: impl FnOnce(&mut Session<G, T>, &mut G) -> R + Send + 'static,
@@ -188,6 +191,20 @@ where
     /// game's code has panicked.
     pub fn into_world(mut self) -> Result<G, Error> {
         self.join().expect("only dropping joins otherwise")
+    }
+
+    /// The inbox for what `take` takes from the session. The first call starts its relay.
+    fn inbox<Items: Iterator<Item: Send + 'static>>(
+        &mut self,
+        take: impl Fn(&mut Session<G, T>) -> Items + Send + 'static,
+        place: fn(&mut Seat<G, T>) -> &mut Option<Relay<G, T>>,
+    ) -> &mut Inbox<Items::Item> {
+        if !self.inboxes.iter().any(|inbox| inbox.is::<Inbox<Items::Item>>()) {
+            let (relay, inbox) = relay(take);
+            let _ = self.ask(move |seat| *place(seat) = Some(relay));
+            self.inboxes.push(Box::new(inbox));
+        }
+        self.inboxes.iter_mut().find_map(|inbox| inbox.downcast_mut()).expect("it was just made")
     }
 
     fn ask<R: Send + 'static>(
@@ -227,16 +244,37 @@ where
     ///
     /// The first call starts to bring them over, so they come from the next refresh on.
     pub fn effects(&mut self) -> impl Iterator<Item = EffectEvent<G::Effect>> + use<G, T, V> {
-        if self.effects.is_none() {
-            let (relay, inbox) = relay(Session::effects);
-            let _ = self.ask(|seat| seat.effects = Some(relay));
-            self.effects = Some(Box::new(inbox));
-        }
-        let inbox = self.effects.as_mut().and_then(|inbox| inbox.downcast_mut::<Inbox<_>>());
-        let mut effects = inbox.expect("only this method makes it").take(self.sent.effects);
+        let sent = self.sent.effects;
+        let mut effects = self.inbox(Session::effects, |seat| &mut seat.effects).take(sent);
         // These span several updates, and the view includes them all.
         effects.sort_by_key(|effect| matches!(effect, EffectEvent::Rebuild));
         effects.into_iter()
+    }
+}
+
+impl<G, T, V> Threaded<G, T, V>
+where
+    G: Messages<Message: Send, Input: Send, Snapshot: Send> + Send + 'static,
+    T: Transport<Address: Send> + Send + 'static,
+    V: Default + Send + 'static,
+{
+    /// Sends a message as [`Session::send_message`] does. It waits for an update that is under way.
+    pub fn send_message(&self, to: impl Into<Who>, message: G::Message) -> Result<(), Error> {
+        let to = to.into();
+        Ok(self.ask(move |seat| seat.session.send_message(to, &message))??)
+    }
+
+    /// Like [`send_message`](Self::send_message), to all other participants.
+    pub fn broadcast(&self, message: G::Message) -> Result<(), Error> {
+        Ok(self.ask(move |seat| seat.session.broadcast(&message))??)
+    }
+
+    /// Takes the unread messages up to the last [`refresh`](Self::refresh), oldest first.
+    ///
+    /// The first call starts to bring them over, so they come from the next refresh on.
+    pub fn messages(&mut self) -> impl Iterator<Item = Message<G::Message>> + use<G, T, V> {
+        let sent = self.sent.messages;
+        self.inbox(Session::messages, |seat| &mut seat.messages).take(sent).into_iter()
     }
 }
 

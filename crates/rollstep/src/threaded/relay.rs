@@ -17,6 +17,7 @@ pub(super) type Relay<G, T> = Box<dyn FnMut(&mut Session<G, T>) -> u64 + Send>;
 pub(super) struct Sent {
     pub(super) events: u64,
     pub(super) effects: u64,
+    pub(super) messages: u64,
 }
 
 pub(super) struct Inbox<Item> {

@@ -1,6 +1,8 @@
 use std::time::Instant;
 
-use rollstep_core::{Game, Mode, PeerStats, Players, Stats, Status, Tick, Topology, Waiting};
+use rollstep_core::{
+    Game, Mode, Participant, PeerId, PeerStats, Players, Stats, Status, Tick, Topology, Waiting,
+};
 
 use crate::Session;
 use crate::transport::Transport;
@@ -17,6 +19,16 @@ pub struct Report {
     pub local_players: Players,
     /// The players in the match.
     pub players: Players,
+    /// Which of them are bots.
+    pub bots: Players,
+    /// The bots that this machine plays.
+    pub local_bots: Players,
+    /// The slots that no person has.
+    pub free_slots: Players,
+    /// How the others know this machine.
+    pub id: PeerId,
+    /// Everybody whom the host has admitted.
+    pub participants: Vec<Participant>,
     /// The tick that the view shows.
     pub tick: Tick,
     /// The last tick whose result is final here.
@@ -47,11 +59,12 @@ impl Report {
         (self.blend + self.made.elapsed().as_secs_f32() * self.tick_rate as f32).min(1.0)
     }
 
-    /// `peers` lends its buffer.
-    pub(super) fn of<G: Game, T: Transport>(
-        session: &Session<G, T>,
-        mut peers: Vec<PeerStats>,
-    ) -> Self {
+    /// An `old` report lends its buffers.
+    pub(super) fn of<G: Game, T: Transport>(session: &Session<G, T>, old: Option<Self>) -> Self {
+        let (mut peers, mut participants) =
+            old.map(|it| (it.peers, it.participants)).unwrap_or_default();
+        participants.clear();
+        participants.extend(session.participants());
         peers.clear();
         peers.extend(session.peers());
         Self {
@@ -59,6 +72,11 @@ impl Report {
             waiting: session.waiting(),
             local_players: session.local_players(),
             players: session.players(),
+            bots: session.bots(),
+            local_bots: session.local_bots(),
+            free_slots: session.free_slots(),
+            id: session.id(),
+            participants,
             tick: session.tick(),
             confirmed_tick: session.confirmed_tick(),
             input_tick: session.input_tick(),

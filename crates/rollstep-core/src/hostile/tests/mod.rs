@@ -3,6 +3,7 @@ mod guest;
 mod host;
 mod links;
 mod mesh;
+mod people;
 
 use std::sync::Arc;
 
