@@ -6,6 +6,7 @@ use rollstep::determinism::{Rng, hash};
 use rollstep::{CommandId, Event, Outcome, Session, Status, Tick, Topology};
 use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
 
+use crate::company::Company;
 use crate::{Mark, Order, Pad, Probe, Receipt, Stage};
 
 /// Runs one seed. The error ends with the command that repeats it.
@@ -41,6 +42,8 @@ pub struct Audit {
     /// The chance of a command after each update.
     chattiness: f64,
     books: Vec<Books>,
+    has_lobby: bool,
+    company: Option<Company>,
     /// The earliest tick of this match after which a world was damaged.
     first_damage: Option<u64>,
     hosts_tick: Tick,
@@ -49,7 +52,8 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// The seed picks the world's size and how many commands are sent.
+    /// The seed picks the world's size, how many commands are sent, and whether there is a lobby
+    /// or company: messages, profiles and bots.
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::new(seed).stream(3);
         let ballast = if rng.chance(0.1) { 5000 } else { 0 };
@@ -57,6 +61,8 @@ impl Audit {
             ballast,
             chattiness: [0.0, 0.005, 0.02][rng.range(0..3)],
             books: Vec::new(),
+            has_lobby: rng.chance(0.3),
+            company: rng.chance(0.4).then(Company::default),
             first_damage: None,
             hosts_tick: Tick::new(0),
             last_results: Vec::new(),
@@ -74,10 +80,13 @@ impl Subject for Audit {
         }
     }
 
-    fn play(
-        &mut self,
-        Turn { id, machine, rng, is_calm, .. }: Turn<'_, Probe>,
-    ) -> Result<(), String> {
+    fn has_lobby(&self) -> bool {
+        self.has_lobby
+    }
+
+    fn play(&mut self, mut turn: Turn<'_, Probe>) -> Result<(), String> {
+        self.company.iter_mut().try_for_each(|company| company.play(&mut turn))?;
+        let Turn { id, machine, rng, is_calm, .. } = turn;
         self.books.resize_with(self.books.len().max(id.index() + 1), Books::default);
         let books = &mut self.books[id.index()];
         books.read(machine)?;
@@ -123,6 +132,7 @@ impl Subject for Audit {
     }
 
     fn after_match(&mut self, sim: &Simulation<Probe>, is_pure: bool) -> Result<(), String> {
+        self.company.iter_mut().try_for_each(|company| company.check(sim))?;
         let (mut plain, mut effects) = (self.world(), BTreeMap::new());
         for record in sim.records().map_err(|divergence| divergence.to_string())? {
             let mut marks: Vec<_> = record.run(&mut plain).effects().collect();

@@ -1,7 +1,7 @@
 //! A game whose state remembers everything that it was ever given.
 
 use rollstep::determinism::hash;
-use rollstep::{Commands, Effects, Game, Player, Step, Tick};
+use rollstep::{Commands, Effects, Game, Messages, PeerId, Player, Profiles, Step, Tick};
 use serde::{Deserialize, Serialize};
 
 /// A held stick and a one-shot button.
@@ -28,6 +28,27 @@ pub struct Order {
     pub label: (u32, u32),
     /// Whether the step may reject it, depending on the state.
     pub is_risky: bool,
+    /// Makes it large.
+    #[serde(with = "serde_bytes")]
+    pub padding: Vec<u8>,
+}
+
+/// A profile.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Badge {
+    /// Whom it is for, or `None` for a bot.
+    pub owner: Option<PeerId>,
+    /// Anything.
+    pub name: String,
+}
+
+/// A message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Word {
+    /// Who sent it, and how many it had sent before.
+    pub label: (u32, u32),
+    /// Whether it goes unreliably.
+    pub is_voice: bool,
     /// Makes it large.
     #[serde(with = "serde_bytes")]
     pub padding: Vec<u8>,
@@ -64,7 +85,7 @@ pub enum Mark {
 pub struct Probe {
     /// The last tick that ran.
     pub tick: u64,
-    /// Of all inputs, commands, joins and departures so far.
+    /// Of all inputs, commands, joins, departures, bots and profiles so far.
     pub digest: u64,
     /// Each slot's sum of sticks.
     pub positions: Vec<i64>,
@@ -96,6 +117,10 @@ impl Game for Probe {
                 self.positions.resize(slot + 1, 0);
                 self.presses.resize(slot + 1, 0);
             }
+            if step.is_bot(player) {
+                self.absorb(3000);
+            }
+            step.profile(player).into_iter().for_each(|badge| self.absorb(hash(&badge)));
             let lap = self.positions[slot] >> 8;
             self.positions[slot] += i64::from(pad.stick);
             self.presses[slot] += u64::from(pad.presses);
@@ -145,4 +170,16 @@ impl Commands for Probe {
 
 impl Effects for Probe {
     type Effect = Mark;
+}
+
+impl Profiles for Probe {
+    type Profile = Badge;
+}
+
+impl Messages for Probe {
+    type Message = Word;
+
+    fn is_reliable(word: &Word) -> bool {
+        !word.is_voice
+    }
 }

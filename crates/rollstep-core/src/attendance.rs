@@ -117,7 +117,7 @@ impl Attendance {
         who: Who,
     ) -> Option<&'a Arc<[u8]>> {
         match (who, settled, self.find(cx, who)) {
-            (Who::Player(player), Some(roster), _) => roster.profiles.get(player.index()),
+            (Who::Player(player), Some(roster), _) => roster.profile(player),
             (_, _, Some((peer, place))) => self.profiles(peer)?.get(place),
             (Who::Player(bot), ..) => self.room.lobby.as_ref()?.1.get(bot.index()),
             _ => None,

@@ -14,8 +14,8 @@ const OPS_PER_TICK: usize = 48;
 #[derive(Default)]
 pub(crate) struct HostOps {
     queue: VecDeque<Op<'static>>,
-    /// The newest for each slot that has one to be written.
-    profiles: Vec<(Player, Arc<[u8]>)>,
+    /// The newest for each slot that has one to be written, and whether it is a bot's.
+    profiles: Vec<(Player, bool, Arc<[u8]>)>,
     /// Every player has loaded the first state, so the clock may run.
     has_started: bool,
     /// A pause is in an input frame, which may not be confirmed yet.
@@ -51,9 +51,14 @@ impl HostOps {
     }
 
     /// If a join into that slot is ordered, the profile goes into the same tick.
-    pub(crate) fn set_profile(&mut self, player: Player, profile: Option<Arc<[u8]>>) {
-        self.profiles.retain(|(old, _)| *old != player);
-        self.profiles.extend(profile.map(|profile| (player, profile)));
+    pub(crate) fn set_profile(
+        &mut self,
+        player: Player,
+        is_bots: bool,
+        profile: Option<Arc<[u8]>>,
+    ) {
+        self.profiles.retain(|(old, ..)| *old != player);
+        self.profiles.extend(profile.map(|profile| (player, is_bots, profile)));
     }
 
     /// Only the last wish counts. Any op takes a tick, so a pause is not ordered twice.
@@ -97,12 +102,12 @@ impl HostOps {
                 self.is_pausing = pauses;
             }
         }
-        self.profiles.retain(|(player, bytes)| {
+        self.profiles.retain(|(player, is_bots, bytes)| {
             let seats_it =
                 |op: &Op<'_>| matches!(op, Op::Join { players, .. } if players.contains(*player));
             let must_wait = self.queue.iter().any(seats_it);
             if !must_wait {
-                Op::Profile { player: *player, bytes }.write(input_frame);
+                Op::Profile { player: *player, is_bots: *is_bots, bytes }.write(input_frame);
             }
             must_wait
         });

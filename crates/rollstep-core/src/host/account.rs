@@ -133,7 +133,7 @@ impl Host {
         // Anybody else's goes into the records with their seat.
         let is_seated = cx.is_seated(peer) || guest.stage == Stage::Seating;
         if let Some(player) = guest.players.iter().nth(place).filter(|_| is_new && is_seated) {
-            self.ops.set_profile(player, Some(profile.clone()));
+            self.ops.set_profile(player, false, Some(profile.clone()));
         }
         true
     }
@@ -145,10 +145,11 @@ impl Host {
         profile: Arc<[u8]>,
     ) -> bool {
         let is_bot = self.bot_slots.contains(bot);
-        if is_bot && cx.life.is_in_match() {
-            self.ops.set_profile(bot, Some(profile));
-        } else if is_bot {
-            self.lobby.bot_profiles.set(bot.index(), Some(profile));
+        if is_bot && self.bot_profiles.get(bot.index()) != Some(&profile) {
+            self.bot_profiles.set(bot.index(), Some(profile.clone()));
+            if cx.life.is_in_match() {
+                self.ops.set_profile(bot, true, Some(profile));
+            }
         }
         is_bot
     }

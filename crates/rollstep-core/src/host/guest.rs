@@ -234,7 +234,7 @@ impl Guest {
         let first_input = (cx.input_frames.end() + notice + 4).max(self.last_input + 1).min(latest);
         ops.push(Op::Join { peer: self.id, players: self.players, first_input });
         for (place, player) in self.players.iter().enumerate() {
-            ops.set_profile(player, self.account.profiles.get(place).cloned());
+            ops.set_profile(player, false, self.account.profiles.get(place).cloned());
         }
         self.stage = Stage::Seating;
     }

@@ -6,7 +6,7 @@ use super::Host;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::ToGuest;
-use crate::record::{ProfileList, RawRecord, Roster, Seat};
+use crate::record::{RawRecord, Roster, Seat};
 use crate::timeline::Timeline;
 use crate::{Error, Event, LeaveReason, Mode, PeerId, Players, Settings, Start};
 
@@ -22,17 +22,11 @@ pub(super) struct Lobby {
     is_rematch: bool,
     /// The seats of the last match. Whoever misses the start of this one still gets their slots.
     pub(super) reserved: Vec<Seat>,
-    /// By slot.
-    pub(super) bot_profiles: ProfileList,
 }
 
 impl Lobby {
-    pub(super) fn for_rematch(reserved: Vec<Seat>, last: &Roster) -> Self {
-        let mut bot_profiles = ProfileList::default();
-        for slot in last.bots.iter().map(|bot| bot.index()) {
-            bot_profiles.set(slot, last.profiles.get(slot).cloned());
-        }
-        Self { is_rematch: true, reserved, bot_profiles, ..Self::default() }
+    pub(super) fn for_rematch(reserved: Vec<Seat>) -> Self {
+        Self { is_rematch: true, reserved, ..Self::default() }
     }
 
     /// Whether the guests should show it. One that closes at once they never see.
@@ -131,7 +125,7 @@ impl Host {
             next_seat: cx.roster().next_seat.max(settings.first_seat),
             lockstep: cx.config.mode.unwrap_or(settings.mode) == Mode::Lockstep,
             bot_slots: self.bot_slots,
-            profiles: self.lobby.bot_profiles.clone(),
+            bot_profiles: self.bot_profiles.clone(),
             ..Roster::default()
         };
         for guest in self.everybody_mut() {

@@ -27,7 +27,7 @@ use crate::context::{Context, Network, Peer};
 use crate::election::Trouble;
 use crate::game::world::World;
 use crate::link::message::{HostAddress, Message, ToGuest, ToHost};
-use crate::record::Seat;
+use crate::record::{ProfileList, Seat};
 use crate::replication::Follower;
 use crate::roster::{Bans, on_asked};
 use crate::timeline::{Settled, Timeline};
@@ -40,6 +40,8 @@ pub(crate) struct Host {
     guests: BTreeMap<PeerId, Guest>,
     /// The slots that are to get a bot whenever no person is in them.
     bot_slots: Players,
+    /// By slot.
+    bot_profiles: ProfileList,
     lobby: Lobby,
     ops: HostOps,
     captures: Captures,
@@ -68,7 +70,8 @@ impl Host {
         };
         let mut guests: BTreeMap<_, _> = roster.seats.iter().map(guest).collect();
         let own = guests.remove(&cx.me).unwrap_or_else(|| Guest::new(cx.me));
-        Self { guests, bot_slots: roster.bot_slots, ..Self::with_own(cx, own) }
+        let (bot_slots, bot_profiles) = (roster.bot_slots, roster.bot_profiles.clone());
+        Self { guests, bot_slots, bot_profiles, ..Self::with_own(cx, own) }
     }
 
     fn with_own(cx: &Context, mut own: Guest) -> Self {
@@ -83,8 +86,15 @@ impl Host {
         let reserved =
             self.reserved_among(cx, &cx.roster().seats).filter(was_used).copied().collect();
         let guests = self.guests.into_iter().map(|(id, guest)| (id, guest.for_rematch())).collect();
-        let lobby = Lobby::for_rematch(reserved, cx.roster());
-        Self { own: self.own, guests, bot_slots: self.bot_slots, lobby, ..Self::default() }
+        let Self { own, bot_slots, bot_profiles, .. } = self;
+        Self {
+            own,
+            guests,
+            bot_slots,
+            bot_profiles,
+            lobby: Lobby::for_rematch(reserved),
+            ..Self::default()
+        }
     }
 
     /// Sends the guests on to the host that the match has gone on under.

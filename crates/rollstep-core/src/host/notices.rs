@@ -61,7 +61,7 @@ impl Host {
                 ));
             }
         }
-        let bots = || (self.bot_slots - self.promised(), self.lobby.bot_profiles.clone());
+        let bots = || (self.bot_slots - self.promised(), self.bot_profiles.clone());
         let room =
             Room { free_slots: self.free_slots(cx), lobby: self.lobby.is_open(cx).then(bots) };
         changes.extend((room != *attendance.room()).then_some(Notice::Room(room)));

@@ -207,7 +207,7 @@ impl<'a> Dice<'a> {
             11 => Op::Bots(self.players()),
             12 => {
                 profile = self.body(MAX_PROFILE_BYTES);
-                Op::Profile { player: self.player(), bytes: &profile }
+                Op::Profile { player: self.player(), is_bots: self.flip(), bytes: &profile }
             }
             _ => Op::End,
         };

@@ -83,12 +83,13 @@ impl RawRecord {
             && roster.bots == roster.bot_slots - people
             && roster.present == people | roster.bots
             && roster.profiles.is_sound()
+            && roster.bot_profiles.is_sound()
             && roster.former.len() <= MAX_PLAYERS
     }
 
     /// The profile of a player who is in the match.
     pub(crate) fn profile(&self, player: Player) -> Option<&[u8]> {
-        let profile = self.roster.profiles.get(player.index());
+        let profile = self.roster.profile(player);
         profile.filter(|_| self.roster.present.contains(player)).map(|profile| &profile[..])
     }
 
@@ -183,9 +184,11 @@ impl RawRecord {
                 roster.bot_slots = players & slots;
                 self.place_bots();
             }
-            Op::Profile { player, bytes } => {
+            Op::Profile { player, is_bots, bytes } => {
+                let profiles =
+                    if is_bots { &mut roster.bot_profiles } else { &mut roster.profiles };
                 if slots.contains(player) && bytes.len() <= MAX_PROFILE_BYTES {
-                    roster.profiles.set(player.index(), Some(bytes.into()));
+                    profiles.set(player.index(), Some(bytes.into()));
                 }
             }
             Op::Elected(ballot) => roster.ballot = ballot,

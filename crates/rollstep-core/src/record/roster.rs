@@ -1,5 +1,7 @@
 //! Who is in the match, as its records say.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::ProfileList;
@@ -46,8 +48,9 @@ pub(crate) struct Roster {
     /// The slots that get a bot whenever no person is in them, and those that have one now.
     pub(crate) bot_slots: Players,
     pub(crate) bots: Players,
-    /// By slot. One stays while its seat is reserved, or a bot plays on in it.
+    /// By slot. A person's stays while their seat is reserved, or a bot plays on in it.
     pub(crate) profiles: ProfileList,
+    pub(crate) bot_profiles: ProfileList,
     /// Those who left for good, with the slots that nobody has had since. A save remembers them.
     pub(crate) former: Vec<(PeerId, Players)>,
     /// Whether a mesh is in lockstep.
@@ -91,7 +94,13 @@ impl Roster {
         if seat.peer == self.ballot.proposer { self.bots } else { Players::NONE }
     }
 
-    /// The profiles of these players, in their order.
+    /// A bot without a profile of its own has that of the person before it.
+    pub(crate) fn profile(&self, player: Player) -> Option<&Arc<[u8]>> {
+        let own = self.bot_profiles.get(player.index()).filter(|_| self.bots.contains(player));
+        own.or(self.profiles.get(player.index()))
+    }
+
+    /// The profiles of these people, in their order.
     pub(crate) fn profiles_of(&self, players: Players) -> ProfileList {
         players.iter().map(|player| self.profiles.get(player.index()).cloned()).collect()
     }

@@ -60,6 +60,8 @@ pub(crate) enum Op<'a> {
     Bots(Players),
     Profile {
         player: Player,
+        /// It is for the slot's bot, and not for the person in it.
+        is_bots: bool,
         bytes: &'a [u8],
     },
 }

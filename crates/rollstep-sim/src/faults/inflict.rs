@@ -5,6 +5,7 @@ use std::time::Duration;
 use rollstep::{Game, Status, Topology};
 
 use super::Subject;
+use super::lobby::people;
 use super::plan::{Fault, pick};
 use super::storm::Storm;
 use crate::MachineId;
@@ -20,6 +21,10 @@ impl<G: Game> Storm<G> {
         let until = |length| (now + length).min(storm_end);
         if let Fault::Strain(strain, length) = fault {
             self.strain(strain, until(length) - now);
+            return Ok(());
+        }
+        if fault == Fault::Reseat {
+            self.reseat();
             return Ok(());
         }
         let mut others: Vec<_> = self.sim.ids().filter(|&id| self.sim[id].is_running()).collect();
@@ -81,7 +86,7 @@ impl<G: Game> Storm<G> {
                 self.fates[id.0].was_copied = true;
                 self.come_back(subject, id)?;
             }
-            Fault::Restart(_) | Fault::SecondCopy | Fault::Strain(..) => {}
+            Fault::Restart(_) | Fault::SecondCopy | Fault::Strain(..) | Fault::Reseat => {}
             Fault::Leave => {
                 machine.session.leave();
                 self.fates[id.0].has_left = true;
@@ -116,7 +121,7 @@ impl<G: Game> Storm<G> {
             }
             Fault::Join(players) => {
                 let options = self.plan.options::<G>(&mut self.rng, players);
-                let newcomer = self.add(subject, players, options, Some(id))?;
+                let newcomer = self.add(subject, players, options, Some(id), None)?;
                 self.sim[newcomer].set_frame_rate(pick(&mut self.rng, &[30, 60]));
             }
             Fault::Switch(mode) => _ = machine.session.set_mode(mode),
@@ -150,7 +155,7 @@ impl<G: Game> Storm<G> {
                 && other.is_running()
                 && !self.fates[id.0].is_leaving()
                 && self.fates[id.0].predecessor != Some(old)
-                && !(other.session.local_players() & (session.players() - session.local_players()))
+                && !(other.session.local_players() & (people(session) - session.local_players()))
                     .is_empty()
         };
         let fellows: Vec<_> = self.sim.ids().filter(is_fellow).collect();
@@ -168,8 +173,8 @@ impl<G: Game> Storm<G> {
             .plan
             .options::<G>(&mut self.arrivals_rng, players)
             .identity(session.identity().clone());
-        let new = self.add(subject, players, options, Some(door))?;
-        (self.fates[new.0].predecessor, self.fates[new.0].was_removed) = (Some(old), was_removed);
+        let new = self.add(subject, players, options, Some(door), Some(old))?;
+        self.fates[new.0].was_removed = was_removed;
         self.log.push((self.sim.now(), format!("{old} comes back as {new}, through {door}")));
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! What must hold after every update.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use rollstep::{Disconnection, Event, Game, Mode, Players, Status, Tick};
+use rollstep::{Disconnection, Event, Game, Mode, PeerId, Players, Status, Tick};
 
 use crate::Machine;
 
@@ -19,7 +20,9 @@ pub(super) struct Watch {
     input_tick: Tick,
     input_at: Duration,
     repairs: u64,
-    events_read: usize,
+    pub(super) events_read: usize,
+    /// The participants, as the events have them.
+    company: BTreeSet<PeerId>,
     pub(super) event_at: Duration,
     status: Option<std::mem::Discriminant<Status>>,
     pub(super) first_played: Option<Duration>,
@@ -76,6 +79,8 @@ impl Watch {
                 Event::Joined { player, tick, .. } if session.local_players().contains(*player) => {
                     (self.is_seated, self.joined_at) = (true, (tick.get() > 1).then_some(now));
                 }
+                Event::Arrived { peer, .. } => _ = self.company.insert(*peer),
+                Event::Departed { peer, .. } => _ = self.company.remove(peer),
                 Event::Interrupted { players, .. } => self.unheard |= *players,
                 Event::Recovered { players, .. } => self.unheard = self.unheard - *players,
                 Event::Left { player, .. } => self.unheard = self.unheard - (*player).into(),
@@ -86,6 +91,9 @@ impl Watch {
                 _ => {}
             }
             note(format!("{event:?}"));
+        }
+        if !session.participants().map(|it| it.id).eq(self.company.iter().copied()) {
+            return Err("its participants changed without an event".to_owned());
         }
         let was_repaired = std::mem::replace(&mut self.repairs, stats.repairs) != stats.repairs;
         let (old_tick, old_confirmed) = (self.tick, self.confirmed);

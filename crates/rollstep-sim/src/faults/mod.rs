@@ -2,6 +2,7 @@
 
 mod inflict;
 mod invariants;
+mod lobby;
 mod plan;
 mod storm;
 mod strain;
@@ -32,9 +33,16 @@ pub trait Subject {
     /// The state that a match starts from. It must be the same each time.
     fn world(&self) -> Self::Game;
 
-    /// Follows each update of each machine: set its input, send commands, read its effects. `Err`
+    /// Follows each update of each machine: set its input, send commands and messages, add
+    /// bots, read its effects. `Err`
     /// fails the run.
     fn play(&mut self, turn: Turn<'_, Self::Game>) -> Result<(), String>;
+
+    /// Whether matches begin in a lobby that stays open for a while, in which machines change their
+    /// slots, and whether spectators take slots in a match. Default: no.
+    fn has_lobby(&self) -> bool {
+        false
+    }
 
     /// Damages one machine's world, which must then be repaired. Default: does nothing.
     fn corrupt(&mut self, world: &mut Self::Game) {
@@ -96,7 +104,8 @@ pub struct FaultFailure {
 /// majority survived, play must resume, latency and traffic must come back down, and all must agree.
 /// Otherwise each session must end with a reason.
 pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary, FaultFailure> {
-    let mut storm = Storm::new(seed, Plan::draw(&mut Rng::new(seed).stream(1)));
+    let mut storm =
+        Storm::new(seed, Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby()));
     let result =
         catch_unwind(AssertUnwindSafe(|| run(&mut storm, subject))).unwrap_or_else(|panic| {
             let text = panic
@@ -149,7 +158,7 @@ fn recover<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<()
                 });
             }
         } else if storm.sim.now() >= calm_since + CALM {
-            match storm.lingering_trouble() {
+            match storm.lingering_trouble().or_else(|| storm.confusion()) {
                 None => storm.tell_hosts(rollstep::Session::end),
                 Some(trouble) if storm.sim.now() >= calm_since + SETTLING => {
                     return Err(format!("after {SETTLING:?} of play, {trouble}"));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rollstep::determinism::Rng;
 use rollstep::transport::Conditions;
-use rollstep::{Game, InputDelay, Mode, Options, Settings};
+use rollstep::{Game, InputDelay, Mode, Options, Settings, Start};
 
 use super::strain::Strain;
 
@@ -61,6 +61,8 @@ pub(super) enum Fault {
     Resume,
     End,
     Strain(Strain, Duration),
+    /// Somebody asks for other slots.
+    Reseat,
 }
 
 #[derive(Debug)]
@@ -75,6 +77,7 @@ pub(super) struct Plan {
     /// The longest time between a machine's datagrams that the settings and the cap explain.
     pub(super) send_interval: Duration,
     pub(super) matches: u32,
+    pub(super) has_lobby: bool,
     pub(super) timeout: Duration,
     pub(super) tick_rate: u32,
     is_encrypted: bool,
@@ -83,7 +86,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn draw(rng: &mut Rng) -> Self {
+    pub(super) fn draw(rng: &mut Rng, has_lobby: bool) -> Self {
         let is_mesh = rng.chance(0.65);
         let count = pick(rng, &[2, 2, 3, 3, 3, 3, 4, 4, 5, 6]);
         let mut machines: Vec<_> =
@@ -97,6 +100,8 @@ impl Plan {
         let timeout = millis(pick(rng, &[1000, 1500, 2000, 3000]));
         let settings = if is_mesh { Settings::mesh(slots) } else { Settings::server(slots) }
             .start_with(players)
+            .start(if has_lobby { Start::WhenReady } else { Start::OnArrival })
+            .message_rate(16_000)
             .tick_rate(tick_rate)
             .mode(mode(rng))
             .wait_for_all(rng.chance(0.1))
@@ -113,7 +118,7 @@ impl Plan {
             .loss(pick(rng, &[0.0, 0.0, 0.02, 0.1]))
             .duplicates(pick(rng, &[0.0, 0.05]))
             .reordering(pick(rng, &[0.0, 0.05]));
-        let matches = if rng.chance(0.1) { 2 } else { 1 };
+        let matches = if rng.chance(if has_lobby { 0.3 } else { 0.1 }) { 2 } else { 1 };
         let is_encrypted = rng.chance(0.1);
         let send_rate = if rng.chance(0.15) { pick(rng, &[10, 20, 30]) } else { tick_rate };
         let cap = rng.chance(0.1).then(|| pick(rng, &[0.3, 1.0]));
@@ -126,6 +131,7 @@ impl Plan {
             jitter,
             send_interval: millis(1000) / if cap.is_some() { 10 } else { send_rate.min(tick_rate) },
             matches,
+            has_lobby,
             timeout,
             tick_rate,
             is_encrypted,
@@ -196,6 +202,36 @@ impl Plan {
             faults.push((time, Fault::Strain(strain, millis(rng.range(50..longest)))));
         }
         faults.sort_by_key(|(time, _)| *time);
+    }
+
+    /// Adds spectators who ask for a slot soon after they have come.
+    pub(super) fn add_reseats(
+        rng: &mut Rng,
+        length: Duration,
+        faults: &mut Vec<(Duration, Fault)>,
+    ) {
+        for _ in 0..pick(rng, &[0, 1, 1, 2]) {
+            let time = length.mul_f64(rng.unit_f64());
+            faults.push((time.saturating_sub(millis(rng.range(200..3000))), Fault::Join(0)));
+            faults.push((time, Fault::Reseat));
+        }
+        faults.sort_by_key(|(time, _)| *time);
+    }
+
+    /// How long nobody in a lobby is ready, and what happens meanwhile.
+    pub(super) fn lobby(&self, rng: &mut Rng) -> (Duration, Vec<(Duration, Fault)>) {
+        let length = rng.range(1..=6000);
+        let happening = |_| {
+            let fault = match rng.range(0..10) {
+                0..6 => Fault::Reseat,
+                6..8 => self.arrival(rng),
+                _ => self.fault(rng),
+            };
+            (millis(rng.range(0..length)), fault)
+        };
+        let mut faults: Vec<_> = (0..length / 1000 + 1).map(happening).collect();
+        faults.sort_by_key(|(time, _)| *time);
+        (millis(length), faults)
     }
 
     /// How long the results are shown before a rematch, and who arrives meanwhile.

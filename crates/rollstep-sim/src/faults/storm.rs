@@ -51,6 +51,9 @@ pub(super) struct Storm<G: Game> {
     pub(super) rng: Rng,
     pub(super) arrivals_rng: Rng,
     pub(super) strain_rng: Rng,
+    pub(super) lobby_rng: Rng,
+    /// From when those in a lobby are ready.
+    pub(super) ready_at: Duration,
     /// Machines under a strain, each with the time at which it ends.
     pub(super) strains: Vec<(MachineId, Duration)>,
     /// Machines that are down, each with the time at which it is started again.
@@ -76,6 +79,8 @@ impl<G: Game> Storm<G> {
             rng: Rng::new(seed).stream(2),
             arrivals_rng: Rng::new(seed).stream(4),
             strain_rng: Rng::new(seed).stream(5),
+            lobby_rng: Rng::new(seed).stream(6),
+            ready_at: Duration::ZERO,
             strains: Vec::new(),
             comebacks: Vec::new(),
             cuts: Vec::new(),
@@ -89,9 +94,11 @@ impl<G: Game> Storm<G> {
     pub(super) fn gather(&mut self, subject: &mut impl Subject<Game = G>) -> Result<(), String> {
         for players in self.plan.machines.clone() {
             let options = self.plan.options::<G>(&mut self.rng, players);
-            self.add(subject, players, options, self.sim.ids().next())?;
+            self.add(subject, players, options, self.sim.ids().next(), None)?;
         }
-        if self.rng.chance(0.8) {
+        self.hold_lobby(subject)?;
+        // A lobby's faults may have called the match off.
+        if self.rng.chance(0.8) && self.sim.ids().all(|id| self.sim[id].is_running()) {
             while !self.is_everybody_playing() {
                 self.run_for(Duration::from_millis(100), subject)?;
                 if self.sim.now() > Duration::from_secs(20) {
@@ -119,6 +126,7 @@ impl<G: Game> Storm<G> {
         self.sim[host].world = subject.world();
         self.was_ended_early = false;
         self.sim[host].session.rematch().map_err(|error| format!("no rematch: {error}"))?;
+        self.hold_lobby(subject)?;
         Ok(true)
     }
 
@@ -127,6 +135,9 @@ impl<G: Game> Storm<G> {
         let (length, mut faults) = self.plan.schedule(&mut self.rng);
         self.plan.add_arrivals(&mut self.arrivals_rng, length, &mut faults);
         Plan::add_strains(&mut self.strain_rng, length, &mut faults);
+        if self.plan.has_lobby {
+            Plan::add_reseats(&mut self.lobby_rng, length, &mut faults);
+        }
         self.is_calm = false;
         self.inflict_all(subject, length, faults)?;
         self.is_calm = true;
@@ -134,7 +145,7 @@ impl<G: Game> Storm<G> {
         Ok(())
     }
 
-    fn inflict_all(
+    pub(super) fn inflict_all(
         &mut self,
         subject: &mut impl Subject<Game = G>,
         length: Duration,
@@ -248,10 +259,19 @@ impl<G: Game> Storm<G> {
         let (now, fate) = (self.sim.now(), &mut self.fates[id.0]);
         let machine = &mut self.sim[id];
         self.is_pure &= !(fate.was_corrupted && machine.session.is_host());
+        let first_event = fate.watch.events_read;
         fate.watch.check(machine, now, self.plan.tick_rate, |line| {
             self.log.push((now, format!("  {id}: {line}")))
         })?;
-        subject.play(Turn { id, machine, rng: &mut self.rng, is_calm: self.is_calm })
+        if self.plan.has_lobby {
+            self.attend(id, first_event);
+        }
+        subject.play(Turn {
+            id,
+            machine: &mut self.sim[id],
+            rng: &mut self.rng,
+            is_calm: self.is_calm,
+        })
     }
 
     pub(super) fn is_host_leaving(&self) -> bool {
@@ -268,15 +288,17 @@ impl<G: Game> Storm<G> {
         players: usize,
         options: Options,
         door: Option<MachineId>,
+        predecessor: Option<MachineId>,
     ) -> Result<MachineId, String> {
-        let id = match door {
+        let id = MachineId(self.fates.len());
+        let is_latecomer = id.0 >= self.plan.machines.len();
+        self.fates.push(Fate { door, players, predecessor, is_latecomer, ..Fate::default() });
+        let options = options.ticket(self.ticket(id));
+        let added = match door {
             Some(door) => self.sim.join(subject.world(), door, options),
             None => self.sim.host(subject.world(), self.plan.settings.clone(), options),
         };
-        let id = id.map_err(|error| error.to_string())?;
-        let is_latecomer = id.0 >= self.plan.machines.len();
-        self.fates.push(Fate { door, players, is_latecomer, ..Fate::default() });
-        Ok(id)
+        added.map_err(|error| error.to_string())
     }
 
     pub(super) fn apply_cuts(&mut self) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rollstep::{Disconnection, Error, Event, Game, Players, Refusal, Tick, Topology};
 
 use super::Subject;
+use super::lobby::people;
 use super::storm::{Fate, Storm};
 use crate::MachineId;
 
@@ -57,7 +58,7 @@ fn is_forgotten<G: Game>(storm: &Storm<G>, ending: (Tick, u64)) -> bool {
         let session = &storm.sim[old].session;
         storm.fates[old.0].watch.ending == Some(ending)
             && session.is_host()
-            && 2 * session.local_players().len() >= session.players().len()
+            && 2 * session.local_players().len() >= people(session).len()
             && has_new_host(storm)
     })
 }
@@ -153,7 +154,7 @@ fn must_survive<G: Game>(storm: &Storm<G>) -> bool {
             !needs_proof || watch.joined_at.is_none_or(|time| time + margin <= known_since)
         };
         let alive = survivors().filter(is_back).flat_map(|id| sim[id].session.local_players());
-        let players = sim[id].session.players();
+        let players = people(&sim[id].session);
         // A host may have voted out those whom it did not hear, just before it was lost.
         let was_host = is_lost(storm, id) && sim[id].session.is_host();
         let doubtful = if was_host { storm.fates[id.0].watch.unheard } else { Players::NONE };
@@ -174,7 +175,7 @@ fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
     // One who does not know that the door has joined does not answer its proposal.
     let is_known = |door: MachineId| {
         let players = storm.sim[door].session.local_players();
-        let knows = |id: MachineId| (players - storm.sim[id].session.players()).is_empty();
+        let knows = |id: MachineId| (players - people(&storm.sim[id].session)).is_empty();
         storm.sim.ids().filter(|&id| is_member(id) && !is_lost(storm, id)).all(knows)
     };
     let mut lost = storm.sim.ids().filter(|&id| is_lost(storm, id));
@@ -213,7 +214,7 @@ fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
             && (!was_joining || storm.sim.traffic(id, other).datagrams > 0)
             && !has_moved
             && machine.is_running()
-            && !(machine.session.local_players() & storm.sim[id].session.players()).is_empty()
+            && !(machine.session.local_players() & people(&storm.sim[id].session)).is_empty()
     };
     let knows_nobody =
         storm.sim[id].session.topology() == Topology::Mesh && !storm.sim.ids().any(is_findable);

@@ -105,6 +105,7 @@ impl<G: Profiles, T: Transport> Session<G, T> {
 
     /// Host only: attaches a profile to a player, a spectator or a bot. It moves with a person from
     /// slot to slot. In a match it reaches everybody's step on one tick, even in a pause.
+    /// A bot that was given none has that of the player whom it took over from.
     pub fn set_profile(&mut self, who: impl Into<Who>, profile: &G::Profile) -> Result<(), Error> {
         self.engine.set_profile(who.into(), profile)
     }

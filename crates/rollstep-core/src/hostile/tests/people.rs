@@ -94,7 +94,7 @@ fn a_guest_cannot_give_anybody_a_profile_a_slot_or_a_bot() {
         let mut table = Table::playing(settings, 0);
         let before: Vec<_> = table[FRIEND].engine.participants().collect();
         let ops = [
-            Op::Profile { player: Player::new(LIAR), bytes: &[] },
+            Op::Profile { player: Player::new(LIAR), is_bots: false, bytes: &[] },
             Op::Bots(Players::first_slots(3)),
         ];
         table.cx(LIAR).input_frames.push(&entries(&ops));
