@@ -207,7 +207,8 @@ impl Settings {
     }
 
     /// Lets each guest send [`Messages`](crate::Messages) at this many bytes a second, from 2,000
-    /// to 64,000. Each counts as 32 bytes more than it is. Default: 0, for no messages.
+    /// to 64,000. Each counts as 32 bytes more than it is, and a guest is sent four times that rate
+    /// at most. Default: 0, for no messages.
     pub fn message_rate(self, bytes_per_second: u32) -> Self {
         Self { message_rate: bytes_per_second, ..self }
     }

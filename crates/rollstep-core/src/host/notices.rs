@@ -72,7 +72,7 @@ impl Host {
 impl Guest {
     /// After the last tick no record vacates a seat, so there it is the connection that counts.
     fn is_there(&self, cx: &Context) -> bool {
-        !matches!(self.stage, Stage::Outside | Stage::Gone)
-            && !(cx.life.is_decided() && cx.is_gone(self.id))
+        let has_vanished = cx.life.is_decided() && cx.is_gone(self.id);
+        !has_vanished && !matches!(self.stage, Stage::Outside | Stage::Gone)
     }
 }

@@ -75,7 +75,11 @@ impl Congestion {
         is_recent(self.play_held_at, now, RELIEF)
     }
 
-    /// Whether it has, but no longer does.
+    pub(super) fn is_binding(&self) -> bool {
+        self.is_binding
+    }
+
+    /// Whether play has had to give something up of late, but no longer does.
     pub(crate) fn has_recovered(&self, now: Duration) -> bool {
         self.is_congested(now) && !is_recent(self.play_held_at, now, WATCH)
     }

@@ -8,6 +8,7 @@ pub(crate) mod message;
 mod meter;
 mod post;
 mod queue;
+mod quota;
 mod repeater;
 mod smoothed;
 pub(crate) mod stream;
@@ -131,11 +132,12 @@ impl Link {
         result.is_ok()
     }
 
-    pub(crate) fn update(&mut self, update: Update) {
+    pub(crate) fn update(&mut self, update: Update, message_rate: u32) {
         self.meter.update(update);
         let Meter { queue, feedback, .. } = &mut self.meter;
         // A round trip does not say which way a queue is, but a transfer to here does.
         let delay = if self.download.is_some() { 0.0 } else { queue.reading.delay };
+        self.post.update(update, message_rate, delay > 0.0);
         if self.congestion.update(update, Reading { delay, ..queue.reading }, feedback.loss()) {
             queue.accept_delay();
         }
@@ -230,28 +232,35 @@ impl Link {
         cost
     }
 
-    /// Feeds up to `surplus` bytes of the game's messages and of transfers to the stream. Returns
-    /// whether more would have gone.
+    /// Feeds up to `surplus` bytes of transfers to the stream. Returns whether more would have gone.
     pub(crate) fn pump(&mut self, now: Duration, surplus: usize) -> bool {
-        let room = self.message_room(surplus);
-        let is_held = self.post.pump(now, &mut self.stream, room) || self.post.has_unreliable();
         let room = surplus.saturating_sub(self.stream.unsent());
-        self.uploads.pump(now, &mut self.stream, room) || is_held
+        self.uploads.pump(now, &mut self.stream, room)
     }
 
-    /// Begins a datagram of the game's unreliable messages, if `surplus` allows one.
+    /// Feeds the game's reliable messages to the stream, within what is left of a `cap`.
+    pub(crate) fn pump_messages(&mut self, now: Duration, cap: usize) {
+        let room = self.message_room(cap);
+        self.post.pump(now, &mut self.stream, room);
+    }
+
+    /// Likewise begins a datagram of its unreliable ones, if there is room.
     pub(crate) fn begin_messages(
         &mut self,
         now: Duration,
-        surplus: usize,
+        cap: usize,
         datagram: &mut Vec<u8>,
     ) -> bool {
-        !self.is_closed && self.post.begin_datagram(now, self.message_room(surplus), datagram)
+        !self.is_closed && self.post.begin_datagram(now, self.message_room(cap), datagram)
     }
 
-    /// Messages leave half to a transfer.
-    fn message_room(&self, surplus: usize) -> usize {
-        surplus.saturating_sub(self.stream.unsent()) / if self.uploads.is_idle() { 1 } else { 2 }
+    /// Messages have a quota of their own. They also keep to the path's estimate while that is a
+    /// real limit, and there go ahead of a transfer, which would otherwise leave them nothing.
+    fn message_room(&self, cap: usize) -> usize {
+        let Self { congestion, uploads, .. } = self;
+        let is_free =
+            !congestion.is_binding() || !uploads.is_idle() && congestion.spare() > Some(0);
+        if is_free { cap } else { cap.min(congestion.surplus()) }
     }
 }
 

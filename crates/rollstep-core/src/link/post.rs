@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::FairQueue;
 use super::message::{GameMessage, Message, ToGuest};
+use super::quota::Quota;
 use super::stream::Stream;
+use super::{FairQueue, Update};
 use crate::PeerId;
 use crate::limits::{MAX_DATAGRAM, MAX_QUEUED_MESSAGES};
 use crate::rate_limit::RateLimit;
@@ -42,7 +43,10 @@ pub(crate) struct Post {
     unreliable: FairQueue<(Duration, GameMessage)>,
     /// Reliable ones that found no room, and that the peer has not been told of.
     lost: u32,
+    quota: Quota,
     trickle: RateLimit,
+    /// The two kinds take turns at the quota.
+    was_last_reliable: bool,
     /// Unreliable ones from the peer.
     arrived: VecDeque<GameMessage>,
     /// What the peer has used of its rate. Written by `messenger.rs`.
@@ -91,19 +95,31 @@ impl Post {
         self.arrived.pop_front()
     }
 
-    /// Feeds reliable messages to the stream. Returns whether it was `room` that stopped it.
-    pub(super) fn pump(&mut self, now: Duration, stream: &mut Stream, mut room: usize) -> bool {
-        while !self.reliable.is_empty() && stream.appetite() > 0 {
+    pub(super) fn update(&mut self, update: Update, message_rate: u32, has_queue: bool) {
+        if message_rate > 0 {
+            self.quota.update(update, message_rate, has_queue);
+            self.unreliable.drop_oldest_while(|(queued, _)| update.now > *queued + STALE);
+        }
+    }
+
+    /// Feeds reliable messages to the stream.
+    pub(super) fn pump(&mut self, now: Duration, stream: &mut Stream, mut room: usize) {
+        while !self.reliable.is_empty()
+            && stream.appetite() > 0
+            && (!self.was_last_reliable || self.unreliable.is_empty())
+            && self.quota.allows(now)
+        {
             let may_trickle = self.trickle.allows(now, Duration::ZERO);
             let Some(message) = self.reliable.pop_in_turn(|it| may_trickle || it.fits(room)) else {
-                return true;
+                return;
             };
             self.trickle = RateLimit::default();
             self.trickle.charge(now, message.cost(TRICKLE));
+            self.quota.charge(now, message.size());
             room = room.saturating_sub(message.size());
+            self.was_last_reliable = true;
             self.send(stream, message);
         }
-        false
     }
 
     /// Puts all reliable messages into the stream, ahead of a goodbye.
@@ -120,22 +136,21 @@ impl Post {
         room: usize,
         datagram: &mut Vec<u8>,
     ) -> bool {
-        self.unreliable.drop_oldest_while(|(queued, _)| now > *queued + STALE);
         let mut bytes = Vec::new();
-        while let Some((_, message)) = self.unreliable.pop_in_turn(|(_, it)| {
-            it.fits(room.saturating_sub(bytes.len()))
-                && bytes.len() + it.size() + HEADER <= MAX_DATAGRAM
-        }) {
+        while !self.unreliable.is_empty() && self.quota.allows(now) {
+            let (used, room) = (bytes.len() + HEADER, room.saturating_sub(bytes.len()));
+            let fits =
+                |(_, it): &(_, GameMessage)| it.fits(room) && used + it.size() <= MAX_DATAGRAM;
+            // Even one that finds no room has had its turn.
+            self.was_last_reliable = false;
+            let Some((_, message)) = self.unreliable.pop_in_turn(fits) else { break };
+            self.quota.charge(now, message.size());
             crate::wire::append(&message, &mut bytes);
         }
         if !bytes.is_empty() {
             Datagram::write_messages(&bytes, datagram);
         }
         !bytes.is_empty()
-    }
-
-    pub(super) fn has_unreliable(&self) -> bool {
-        !self.unreliable.is_empty()
     }
 
     fn send(&mut self, stream: &mut Stream, message: GameMessage) {

@@ -51,7 +51,7 @@ impl Sender {
     /// Takes in what has arrived since the last update. `frame` is the usual seconds between two.
     pub(crate) fn update(&mut self, cx: &mut Context, frame: f64) {
         let update = Update { now: cx.now, elapsed: cx.elapsed, frame };
-        cx.peers.iter_mut().for_each(|peer| peer.link.update(update));
+        cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_rate));
         self.uplink.update(cx, update);
         self.datagram.reserve(MAX_DATAGRAM.saturating_sub(self.datagram.len()));
     }
@@ -95,21 +95,12 @@ impl Sender {
         self.send(cx, net, index, status);
     }
 
-    /// Sends a peer as many of the game's unreliable messages as its path has room for.
-    fn send_messages(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
-        while let link = &mut cx.peers[index].link
-            && !link.post.is_idle()
-            && let surplus = link.congestion.surplus().min(self.uplink.surplus())
-            && link.begin_messages(cx.now, surplus, &mut self.datagram)
-        {
-            self.send(cx, net, index, 0);
-        }
-    }
-
     /// Sends what the streams still have due.
     pub(crate) fn flush(&mut self, cx: &mut Context, net: &mut dyn Network) {
         for index in 0..cx.peers.len() {
-            self.send_messages(cx, net, index);
+            if !cx.peers[index].link.post.is_idle() {
+                self.send_messages(cx, net, index);
+            }
             self.pump(cx, index, false);
             while cx.peers[index].link.begin_segment(cx.now, &mut self.datagram) {
                 self.send(cx, net, index, 0);
@@ -117,10 +108,22 @@ impl Sender {
         }
     }
 
-    /// Feeds a peer's transfers and messages to its stream, and tells whichever limit holds them back.
+    /// The game's messages follow a status, which they would make slower to send if they were in it.
+    fn send_messages(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
+        while cx.peers[index].link.begin_messages(
+            cx.now,
+            self.uplink.left_of_cap(),
+            &mut self.datagram,
+        ) {
+            self.send(cx, net, index, 0);
+        }
+        cx.peers[index].link.pump_messages(cx.now, self.uplink.left_of_cap());
+    }
+
+    /// Feeds a peer's transfers to its stream, and tells whichever limit holds them back.
     fn pump(&mut self, cx: &mut Context, index: usize, is_held: bool) {
         let link = &mut cx.peers[index].link;
-        if !is_held && link.uploads.is_idle() && link.post.is_idle() {
+        if !is_held && link.uploads.is_idle() {
             return;
         }
         let (own, shared) = (link.congestion.surplus(), self.uplink.surplus());

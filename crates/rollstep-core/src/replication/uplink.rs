@@ -34,8 +34,16 @@ impl Uplink {
 
     /// The bytes that transfers may still have in this update.
     pub(super) fn surplus(&self) -> usize {
-        let capped = self.cap.as_ref().map_or(usize::MAX, Budget::surplus);
-        self.congestion.surplus().min(capped).saturating_sub(self.spent.all - self.spent.play)
+        self.congestion.surplus().saturating_sub(self.spent_on_bulk()).min(self.left_of_cap())
+    }
+
+    /// The same, as far as the game's cap alone goes.
+    pub(super) fn left_of_cap(&self) -> usize {
+        self.cap.as_ref().map_or(usize::MAX, Budget::surplus).saturating_sub(self.spent_on_bulk())
+    }
+
+    fn spent_on_bulk(&self) -> usize {
+        self.spent.all - self.spent.play
     }
 
     pub(super) fn on_bulk_held(&mut self, cx: &Context) {
