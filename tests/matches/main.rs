@@ -1,6 +1,8 @@
 //! Whole matches in virtual time.
 
+mod accounts;
 mod agreement;
+mod bots;
 mod commands;
 mod effects;
 mod endurance;
@@ -10,15 +12,19 @@ mod joining;
 mod leaving;
 mod lifecycle;
 mod links;
+mod lobby;
 mod lockstep;
+mod messages;
 mod migration;
 mod moments;
 mod odd_moments;
 mod outages;
 mod pacing;
 mod prediction;
+mod profiles;
 mod repair;
 mod restarts;
+mod saves;
 mod sealing;
 mod setup;
 mod spectators;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use rollstep::determinism::Rng;
 use rollstep::transport::Conditions;
 use rollstep::{
-    Error, Event, LeaveReason, Mode, Options, Player, Settings, Status, Tick, Topology,
+    Error, Event, LeaveReason, Mode, Options, Player, Players, Settings, Status, Tick, Topology,
 };
 use rollstep_sim::{Machine, MachineId, Simulation};
-use rollstep_tests::{Pad, Probe};
+use rollstep_tests::{Badge, Pad, Probe};
 
 pub(crate) type Sim = Simulation<Probe>;
 
@@ -175,4 +175,58 @@ pub(crate) fn heavy_world(bytes: usize) -> Probe {
 pub(crate) fn failure(sim: &mut Sim, id: MachineId, limit: Duration) -> Error {
     assert!(sim.run_until(limit, |sim| sim[id].error.is_some()), "{}", describe(sim));
     sim[id].error.clone().unwrap()
+}
+
+pub(crate) fn slots<const N: usize>(indices: [usize; N]) -> Players {
+    indices.into_iter().map(Player::new).collect()
+}
+
+pub(crate) fn badge(name: &str) -> Badge {
+    Badge { owner: None, name: name.to_owned() }
+}
+
+/// Adds a guest, and gives it a second to get in.
+pub(crate) fn arrive(sim: &mut Sim, door: MachineId, options: Options) -> MachineId {
+    let id = sim.join(Probe::default(), door, options).unwrap();
+    sim.run_for(secs(1));
+    id
+}
+
+/// A lobby with one player on each machine, in slot order. The first machine is the host.
+pub(crate) fn in_lobby<const N: usize>(settings: Settings) -> (Sim, [MachineId; N]) {
+    let mut sim = simulation(1, round_trip(60));
+    let host = sim.host(Probe::default(), settings, Options::new()).unwrap();
+    let ids =
+        std::array::from_fn(
+            |index| if index == 0 { host } else { arrive(&mut sim, host, Options::new()) },
+        );
+    (sim, ids)
+}
+
+/// Runs for `length`, while the host grants each request for slots that it can, and each profile.
+pub(crate) fn granting(sim: &mut Sim, host: MachineId, length: Duration) {
+    let mut read = sim[host].events.len();
+    sim.run_until(length, |sim| {
+        let Machine { session, events, .. } = &mut sim[host];
+        for event in &events[std::mem::replace(&mut read, events.len())..] {
+            match *event {
+                Event::SlotsRequested { peer, players, .. } => _ = session.set_slots(peer, players),
+                Event::ProfileProposed { who, .. } => {
+                    session.set_profile(who, &session.proposal(who).unwrap()).unwrap();
+                }
+                _ => {}
+            }
+        }
+        false
+    });
+}
+
+/// Cuts a machine off until the others have gone on without it, and waits for its return.
+pub(crate) fn drop_and_return(sim: &mut Sim, id: MachineId) {
+    sim.partition(&[id]);
+    sim.run_for(secs(7));
+    sim.heal();
+    sim.run_for(secs(1));
+    await_play(sim, secs(20));
+    sim.run_for(secs(1));
 }

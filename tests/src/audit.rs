@@ -6,7 +6,7 @@ use rollstep::determinism::{Rng, hash};
 use rollstep::{CommandId, Event, Outcome, Session, Status, Tick, Topology};
 use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
 
-use crate::company::Company;
+use crate::company::{Company, check_profiles};
 use crate::{Mark, Order, Pad, Probe, Receipt, Stage};
 
 /// Runs one seed. The error ends with the command that repeats it.
@@ -126,13 +126,17 @@ impl Subject for Audit {
         Ok(())
     }
 
+    fn awaits(&mut self, sim: &Simulation<Probe>) -> Option<String> {
+        self.company.as_ref()?.missing(sim)
+    }
+
     fn corrupt(&mut self, world: &mut Probe) {
         world.digest ^= 1;
         self.first_damage = self.first_damage.into_iter().chain([world.tick]).min();
     }
 
     fn after_match(&mut self, sim: &Simulation<Probe>, is_pure: bool) -> Result<(), String> {
-        self.company.iter_mut().try_for_each(|company| company.check(sim))?;
+        check_profiles(sim)?;
         let (mut plain, mut effects) = (self.world(), BTreeMap::new());
         for record in sim.records().map_err(|divergence| divergence.to_string())? {
             let mut marks: Vec<_> = record.run(&mut plain).effects().collect();

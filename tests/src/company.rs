@@ -26,7 +26,7 @@ struct Diary {
 #[derive(Default)]
 pub(crate) struct Company {
     diaries: Vec<Diary>,
-    /// The reliable messages of this match, each with those who were there to get it.
+    /// The reliable messages, each with those who were there to get it.
     owed: Vec<(Label, Vec<PeerId>)>,
     departed: BTreeSet<PeerId>,
 }
@@ -66,22 +66,20 @@ impl Company {
         self.listen(me, session)
     }
 
-    pub(crate) fn check(&mut self, sim: &Simulation<Probe>) -> Result<(), String> {
-        let is_steady = |index: usize, diary: &Diary| {
+    /// A reliable message that has not arrived, although neither side was ever cut off.
+    pub(crate) fn missing(&self, sim: &Simulation<Probe>) -> Option<String> {
+        let is_steady = |index: usize| {
+            let diary = &self.diaries[index];
             let has_twin = self.diaries.iter().filter(|it| it.id == diary.id).count() > 1;
             let is_running = sim.ids().nth(index).is_some_and(|id| sim[id].is_running());
             is_running && !has_twin && !diary.was_cut_off && !self.departed.contains(&diary.id)
         };
-        for (label, receivers) in std::mem::take(&mut self.owed) {
-            let sender = label.0 as usize;
-            let missed = self.diaries.iter().enumerate().position(|(index, it)| {
-                receivers.contains(&it.id) && !it.heard.contains(&label) && is_steady(index, it)
-            });
-            if let Some(index) = missed.filter(|_| is_steady(sender, &self.diaries[sender])) {
-                return Err(format!("machine {index} never got the message {label:?}"));
-            }
-        }
-        check_profiles(sim)
+        self.owed.iter().filter(|(label, _)| is_steady(label.0 as usize)).find_map(|(label, to)| {
+            let lacks_it = |it: &Diary| to.contains(&it.id) && !it.heard.contains(label);
+            let index =
+                (0..self.diaries.len()).find(|&it| lacks_it(&self.diaries[it]) && is_steady(it))?;
+            Some(format!("machine {index} lacks the message {label:?}"))
+        })
     }
 
     fn chat(&mut self, me: usize, session: &mut Session<Probe, Socket>, rng: &mut Rng) {
@@ -138,7 +136,7 @@ fn stir(session: &mut Session<Probe, Socket>, rng: &mut Rng) {
 }
 
 /// A person ends with a profile of their own, if they ever had one, and never with another's.
-fn check_profiles(sim: &Simulation<Probe>) -> Result<(), String> {
+pub(crate) fn check_profiles(sim: &Simulation<Probe>) -> Result<(), String> {
     let records = sim.records().map_err(|divergence| divergence.to_string())?;
     let owners: BTreeSet<_> = (records.iter())
         .flat_map(|record| {

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use rollstep::threaded::{Error, Threaded, Update};
 use rollstep::transport::{Offline, Transport, Udp};
 use rollstep::{
-    Commands, EffectEvent, Effects, Event, Game, LeaveReason, Mode, Options, Outcome, Player,
-    Refusal, Session, Settings, Status, Step, Tick,
+    Commands, EffectEvent, Effects, Event, Game, LeaveReason, Messages, Mode, Options, Outcome,
+    Player, Profiles, Refusal, Session, Settings, Start, Status, Step, Tick,
 };
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,14 @@ impl Commands for Tally {
 
 impl Effects for Tally {
     type Effect = u32;
+}
+
+impl Profiles for Tally {
+    type Profile = String;
+}
+
+impl Messages for Tally {
+    type Message = String;
 }
 
 /// Not `Clone`, so nothing can copy it.
@@ -300,4 +308,41 @@ fn a_view_of_the_confirmed_state_is_up_to_date_at_the_end() {
     let mut guest = Threaded::spawn_with(session, Tally::default(), (), present).unwrap();
     wait_until(|| guest.refresh().map(|()| guest.report().status == Status::Ended).unwrap());
     assert_eq!(*guest.view(), 30);
+}
+
+#[test]
+fn a_lobby_with_names_chat_and_a_bot_works_through_the_handles() {
+    let settings = Settings::server(3).start_with(2).start(Start::WhenReady).message_rate(4000);
+    let [port, other] = [(); 2].map(|()| Udp::bind("127.0.0.1:0").unwrap());
+    let session = Session::join(other, port.local_addr()).unwrap();
+    let present = |update: Update<'_, Tally, Udp, ()>, name: &mut Option<String>| {
+        *name = update.session.profile(update.session.id());
+    };
+    let mut guest = Threaded::spawn_with(session, Tally::default(), (), present).unwrap();
+    let mut host = spawn(Session::host(port, settings).unwrap());
+    let (id, bot) = (guest.report().id, Player::new(2));
+    guest.call(move |session, _| session.propose_profile(id, &"Bea".to_owned())).unwrap().unwrap();
+    draw_until(&mut host, |host| {
+        host.events().any(|it| matches!(it, Event::ProfileProposed { .. }))
+    });
+    let grant = move |session: &mut Session<Tally, Udp>, _: &mut Tally| {
+        session.set_profile(id, &session.proposal(id).unwrap())?;
+        session.set_bots(bot)?;
+        session.set_ready(true)
+    };
+    host.call(grant).unwrap().unwrap();
+    wait_until(|| {
+        guest.refresh().is_ok() && guest.report().bots == bot.into() && guest.view().is_some()
+    });
+    assert_eq!((guest.view().as_deref(), guest.report().participants.len()), (Some("Bea"), 2));
+
+    guest.broadcast("ready?".to_owned()).unwrap();
+    draw_until(&mut host, |host| host.messages().any(|it| (it.from, &*it.value) == (id, "ready?")));
+    host.send_message(id, "yes".to_owned()).unwrap();
+    wait_until(|| guest.refresh().is_ok() && guest.messages().any(|it| it.value == "yes"));
+    guest.call(|session, _| session.set_ready(true)).unwrap().unwrap();
+    started(&mut host);
+    assert_eq!(host.report().local_bots, bot.into());
+    host.set_input(bot, vec![1]).unwrap();
+    draw_until(&mut host, |host| host.view().inputs > 0);
 }

@@ -7,7 +7,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rollstep::transport::Udp;
-use rollstep::{Effects, Error, Event, Game, Options, Session, Settings, Status, Step};
+use rollstep::{
+    Effects, Error, Event, Game, Messages, Options, Profiles, Session, Settings, Status, Step,
+};
 use rollstep_server::{Config, Ending, Match, Server};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +45,14 @@ impl Game for Tally {
 
 impl Effects for Tally {
     type Effect = u64;
+}
+
+impl Profiles for Tally {
+    type Profile = String;
+}
+
+impl Messages for Tally {
+    type Message = String;
 }
 
 #[track_caller]

@@ -49,6 +49,13 @@ pub trait Subject {
         let _ = world;
     }
 
+    /// Says what has yet to happen after the faults, such as the arrival of a message. The match
+    /// goes on for that, and the run fails if it takes 8 seconds. Default: nothing.
+    fn awaits(&mut self, sim: &Simulation<Self::Game>) -> Option<String> {
+        let _ = sim;
+        None
+    }
+
     /// Checks a match that was played to its end. A rematch may follow. `is_pure` says that no
     /// machine with a damaged world was ever the host. `Err` fails the run.
     fn after_match(&mut self, sim: &Simulation<Self::Game>, is_pure: bool) -> Result<(), String> {
@@ -158,7 +165,11 @@ fn recover<S: Subject>(storm: &mut Storm<S::Game>, subject: &mut S) -> Result<()
                 });
             }
         } else if storm.sim.now() >= calm_since + CALM {
-            match storm.lingering_trouble().or_else(|| storm.confusion()) {
+            match storm
+                .lingering_trouble()
+                .or_else(|| storm.confusion())
+                .or_else(|| subject.awaits(&storm.sim))
+            {
                 None => storm.tell_hosts(rollstep::Session::end),
                 Some(trouble) if storm.sim.now() >= calm_since + SETTLING => {
                     return Err(format!("after {SETTLING:?} of play, {trouble}"));

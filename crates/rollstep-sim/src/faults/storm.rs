@@ -98,7 +98,9 @@ impl<G: Game> Storm<G> {
         }
         self.hold_lobby(subject)?;
         // A lobby's faults may have called the match off.
-        if self.rng.chance(0.8) && self.sim.ids().all(|id| self.sim[id].is_running()) {
+        let is_whole =
+            self.sim.ids().all(|id| self.sim[id].is_running() && !self.fates[id.0].has_moved);
+        if self.rng.chance(0.8) && is_whole {
             while !self.is_everybody_playing() {
                 self.run_for(Duration::from_millis(100), subject)?;
                 if self.sim.now() > Duration::from_secs(20) {

@@ -226,6 +226,14 @@ fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
         || fate.was_judged
         || storm.was_ended_early
         || match error {
+            // Others may be given the slots of one who has no seat yet.
+            Error::Refused(Refusal::Full)
+                if storm.plan.has_lobby
+                    && storm.sim[id].session.local_players().is_empty()
+                    && kept_slots(storm, id).is_none() =>
+            {
+                true
+            }
             // An election may void a latecomer's joining, and with it the claim to a slot.
             Error::Refused(Refusal::Full) => {
                 (!has_played && kept_slots(storm, id).is_none()
