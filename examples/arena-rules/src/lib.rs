@@ -14,7 +14,7 @@ mod monsters;
 mod terrain;
 mod world;
 
-use rollstep::{Commands, Effects, Game, Player, Save, Step};
+use rollstep::{Commands, Effects, Game, Messages, Player, Profiles, Save, Step};
 
 pub use crate::bot::Bot;
 pub use crate::combat::Happening;
@@ -108,4 +108,14 @@ impl Commands for Arena {
 
 impl Effects for Arena {
     type Effect = Happening;
+}
+
+/// A player's name.
+impl Profiles for Arena {
+    type Profile = String;
+}
+
+/// A line of chat.
+impl Messages for Arena {
+    type Message = String;
 }

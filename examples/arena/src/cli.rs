@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use rollstep::{InputDelay, Mode, Settings};
 
 use arena_rules::{MAX_MONSTERS, TICK_RATE};
-use arena_server::{LoadArgs, ServeArgs};
+use arena_server::{LoadArgs, MAX_NAME, ServeArgs};
 
 /// The most delay that `--delay auto` adds while predicting, in ticks.
 const MAX_AUTO_DELAY: u32 = 6;
@@ -33,7 +33,7 @@ pub struct Cli {
 pub(crate) enum Command {
     /// Let bots play short matches in every netcode, over loopback UDP with lag and loss
     Demo(DemoArgs),
-    /// Host a match, and wait up to 60 s for its players
+    /// Host a match: in a window from a lobby, and otherwise waiting up to 60 s for its players
     Host(HostArgs),
     /// Join a match, trying for up to 10 s
     Join(JoinArgs),
@@ -68,7 +68,7 @@ pub(crate) struct HostArgs {
     /// Player slots: up to 16 in a mesh, and 64 with a server
     #[arg(long, value_name = "N", default_value_t = 2)]
     pub(crate) players: usize,
-    /// Start once this many players are in, and leave the other slots open [default: all]
+    /// Start once this many players are in (in a window: and ready), and leave the other slots open [default: all]
     #[arg(long, value_name = "K")]
     pub(crate) start_with: Option<usize>,
     /// Host without a player or a window (server topology)
@@ -168,6 +168,9 @@ pub(crate) struct SeatArgs {
     /// Open no window, and let a bot play
     #[arg(long)]
     pub(crate) bot: bool,
+    /// What the others call you, in up to 16 characters
+    #[arg(long, value_parser = parse_name)]
+    pub(crate) name: Option<String>,
     /// Seeds this process's bot, and on the host the world
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(crate) seed: u64,
@@ -227,5 +230,12 @@ fn parse_delay(text: &str) -> Result<InputDelay, String> {
         Ok(ticks @ 0..=TICK_RATE) => Ok(InputDelay::Fixed(ticks)),
         _ if text == "auto" => Ok(InputDelay::Auto { min: 0, max: MAX_AUTO_DELAY }),
         _ => Err(format!("expected `auto` or a number of ticks from 0 to {TICK_RATE}")),
+    }
+}
+
+fn parse_name(text: &str) -> Result<String, String> {
+    match text.trim().chars().count() {
+        ..=MAX_NAME => Ok(text.to_owned()),
+        length => Err(format!("it has {length} characters, and the limit is {MAX_NAME}")),
     }
 }

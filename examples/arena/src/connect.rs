@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use arena_rules::{Bot, World};
 use rollstep::transport::{Conditioned, Conditions, Laminar, Transport, Udp, resolve};
-use rollstep::{Mode, Options, Session, Tick};
+use rollstep::{Mode, Options, Session, Start, Tick};
 
 use crate::cli::{HostArgs, JoinArgs, SeatArgs, TopologyArg, TransportArg};
-use crate::{Failure, Participant, console};
+use crate::{Failure, Participant, console, social};
 
 const HOST_PATIENCE: Duration = Duration::from_secs(60);
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
@@ -32,15 +32,19 @@ pub(crate) fn open(kind: TransportArg, address: Option<&str>) -> io::Result<(Lin
     Ok((Conditioned::new(transport, Conditions::new()), bound))
 }
 
-pub(crate) fn host(args: &HostArgs) -> Result<Participant, Failure> {
+/// A person at a window gets a lobby that waits until all are ready, for as long as that takes.
+pub(crate) fn host(args: &HostArgs, has_window: bool) -> Result<Participant, Failure> {
     if args.dedicated && args.game.topology == TopologyArg::Mesh {
         return Err(Failure::Usage("--dedicated needs --topology server".to_owned()));
     }
     let settings = (args.game.settings(args.players))
         .start_with(args.start_with.unwrap_or(args.players))
+        .start(if has_window { Start::WhenReady } else { Start::OnArrival })
+        .message_rate(arena_server::CHAT_RATE)
         .mode(args.seat.mode.map_or(Mode::Predict, Mode::from));
     settings.check()?;
-    let options = options(&args.seat)?.players((!args.dedicated).into()).patience(HOST_PATIENCE);
+    let options = options(&args.seat)?.players((!args.dedicated).into());
+    let options = if has_window { options } else { options.patience(HOST_PATIENCE) };
     let (link, address) = open(args.seat.transport, Some(&args.listen)).map_err(address_failure)?;
     let session = Session::host_with(link, settings, options)?;
     console::note(format_args!("listening on {address}"));
@@ -75,6 +79,9 @@ fn seated(mut participant: Participant, seat: &SeatArgs) -> Result<Participant, 
     if let Some(path) = &seat.record {
         let opened = participant.session.record(path);
         opened.map_err(|why| io::Error::other(format!("--record {why}")))?;
+    }
+    if let Some(name) = &seat.name {
+        social::propose_name(&mut participant.session, name)?;
     }
     participant.bot = seat.bot.then(|| Bot::new(seat.seed));
     participant.arena.faults.corrupt_at = seat.corrupt_at.map(Tick::new);

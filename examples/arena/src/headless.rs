@@ -4,6 +4,7 @@ use std::mem::discriminant;
 use std::thread::sleep;
 use std::time::Duration;
 
+use rollstep::Status;
 use rollstep_server::Termination;
 
 use crate::summary::Summary;
@@ -29,7 +30,13 @@ pub(crate) fn take_part(mut participant: Participant, json: bool) -> Result<(), 
         if last_stage.replace(discriminant(&status)) != Some(discriminant(&status)) {
             console::describe_status(status).into_iter().for_each(console::note);
         }
-        nap(participant.session.until_next_tick());
+        // Nobody is here to say so, and a host at a window waits for it.
+        let session = &mut participant.session;
+        let is_unready = session.participants().any(|it| it.id == session.id() && !it.is_ready);
+        if matches!(status, Status::Lobby { .. }) && is_unready {
+            session.set_ready(true)?;
+        }
+        nap(session.until_next_tick());
     };
     let reported = console::report(&leave(participant), json);
     result?;

@@ -11,12 +11,13 @@ mod headless;
 mod local_match;
 mod participant;
 mod replay;
+mod social;
 mod summary;
 #[cfg(feature = "window")]
 mod window;
 
 pub use crate::cli::Cli;
-use crate::cli::{Command, SeatArgs};
+use crate::cli::Command;
 pub use crate::failure::Failure;
 use crate::local_match::LocalMatch;
 use crate::participant::Participant;
@@ -26,8 +27,11 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
     let json = cli.json;
     match cli.command.unwrap_or(Command::Demo(cli::DemoArgs::default())) {
         Command::Demo(args) => demo::run(&args, json),
-        Command::Host(args) => take_part(&args.seat, args.dedicated, json, || connect::host(&args)),
-        Command::Join(args) => take_part(&args.seat, false, json, || connect::join(&args)),
+        Command::Host(args) => {
+            let has_window = !(args.seat.bot || args.dedicated || json);
+            take_part(connect::host(&args, has_window)?, has_window, json)
+        }
+        Command::Join(args) => take_part(connect::join(&args)?, !(args.seat.bot || json), json),
         Command::Play(args) if json => headless::practise(LocalMatch::practice(&args, true)?),
         Command::Play(args) => window::practise(args),
         Command::Replay(args) if args.watch && !json => window::watch(&args.file),
@@ -37,17 +41,8 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
     }
 }
 
-fn take_part(
-    seat: &SeatArgs,
-    dedicated: bool,
-    json: bool,
-    connect: impl FnOnce() -> Result<Participant, Failure>,
-) -> Result<(), Failure> {
-    if seat.bot || dedicated || json {
-        headless::take_part(connect()?, json)
-    } else {
-        window::take_part(connect()?)
-    }
+fn take_part(participant: Participant, has_window: bool, json: bool) -> Result<(), Failure> {
+    if has_window { window::take_part(participant) } else { headless::take_part(participant, json) }
 }
 
 #[cfg(not(feature = "window"))]

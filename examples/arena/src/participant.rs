@@ -5,6 +5,7 @@ use arena_server::Referee;
 use rollstep::{EffectEvent, Error, Mode, Observer, Player, Session, Status, Tick};
 
 use crate::connect::Link;
+use crate::social::Chat;
 use crate::summary::{Summary, Tally};
 use crate::{Failure, console};
 
@@ -19,6 +20,7 @@ pub(crate) struct Participant {
     pub(crate) effects: Vec<EffectEvent<Happening>>,
     /// What the last update has to say.
     pub(crate) notices: Vec<String>,
+    pub(crate) chat: Chat,
     /// The mode that it last asked for, which the session may still be easing into.
     wanted_mode: Option<Mode>,
     referee: Referee,
@@ -34,6 +36,7 @@ impl Participant {
             switches: Vec::new(),
             effects: Vec::new(),
             notices: Vec::new(),
+            chat: Chat::default(),
             wanted_mode: None,
             referee: Referee::new()?,
             tally: Tally::default(),
@@ -58,10 +61,13 @@ impl Participant {
         }
         let result = self.session.update_with(&mut self.arena, observer);
 
-        for event in self.session.events() {
-            self.tally.count_event(&event);
-            self.notices.extend(console::describe_event(&event));
+        let events: Vec<_> = self.session.events().collect();
+        for event in &events {
+            self.tally.count_event(event);
+            self.notices.extend(console::describe_event(event));
         }
+        arena_server::grant_wishes(&mut self.session, &events);
+        self.notices.extend(self.chat.follow(&mut self.session, &events));
         self.effects.extend(self.session.effects());
         self.effects.iter().for_each(|effect| self.tally.count_effect(effect));
         self.tally.follow(&self.session);

@@ -12,7 +12,7 @@ use super::figures::player_color;
 
 const MARGIN: f32 = 12.0;
 const PADDING: f32 = 10.0;
-const LINE: f32 = 18.0;
+pub(super) const LINE: f32 = 18.0;
 const MAX_SCORES: usize = 8;
 const MAX_NOTICES: usize = 4;
 const NOTICE_LIFE: Duration = Duration::from_secs(5);
@@ -61,22 +61,22 @@ pub(super) fn keys(keys: &[(&str, String)]) {
     }
 }
 
-pub(super) fn scores(world: &World, me: Option<Player>) {
+pub(super) fn scores(world: &World, me: Option<Player>, name: impl Fn(Player) -> String) {
     let mut heroes: Vec<_> = world.heroes.iter().collect();
     heroes.sort_by_key(|hero| (Some(hero.player) != me, std::cmp::Reverse(hero.gold)));
     heroes.truncate(MAX_SCORES);
     if heroes.is_empty() {
         return;
     }
-    let corner = panel(vec2(1.0, 0.0), vec2(232.0, LINE * heroes.len() as f32));
+    let corner = panel(vec2(1.0, 0.0), vec2(284.0, LINE * heroes.len() as f32));
     for (hero, row) in heroes.into_iter().zip(1_u8..) {
         let at = corner + vec2(0.0, LINE * f32::from(row) - 5.0);
-        let name = if Some(hero.player) == me { "you".to_owned() } else { hero.player.to_string() };
+        let name = if Some(hero.player) == me { "you".to_owned() } else { name(hero.player) };
         text(&name, at, player_color(hero.player));
         let health = f32::from(hero.hp) / f32::from(Hero::MAX_HP);
-        draw_rectangle(at.x + 72.0, at.y - 8.0, 80.0, 8.0, faded(MUTED, 0.25));
-        draw_rectangle(at.x + 72.0, at.y - 8.0, 80.0 * health, 8.0, LEAF);
-        text(&format!("{:>5} gold", hero.gold), at + vec2(160.0, 0.0), COIN);
+        draw_rectangle(at.x + 124.0, at.y - 8.0, 80.0, 8.0, faded(MUTED, 0.25));
+        draw_rectangle(at.x + 124.0, at.y - 8.0, 80.0 * health, 8.0, LEAF);
+        text(&format!("{:>5} gold", hero.gold), at + vec2(212.0, 0.0), COIN);
     }
 }
 

@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use macroquad::prelude::{KeyCode, is_key_pressed};
-use rollstep::{Mode, Topology};
+use rollstep::{Mode, Status, Topology};
 
 use super::canvas::{BLOOD, PAPER};
 use super::company::Company;
 use super::graph::Graph;
 use super::hud::{self, Notices};
+use super::prompt::{Prompt, Purpose};
 use super::view::View;
-use super::{Screen, controls};
+use super::{Screen, controls, lobby};
 use crate::cli::{MAX_LAG_MS, MAX_LOSS_PERCENT, MIN_KBIT, ModeArg, PlayArgs, TopologyArg};
 use crate::local_match::own_link;
-use crate::{Failure, LocalMatch, Participant, console, headless};
+use crate::{Failure, LocalMatch, Participant, console, headless, social};
 
 const LAG_STEP_MS: u32 = 40;
 const LOSS_STEP_PERCENT: u32 = 2;
@@ -38,6 +39,7 @@ pub(super) struct Live {
     view: View,
     graph: Graph,
     notices: Notices,
+    prompt: Prompt,
 }
 
 impl Live {
@@ -62,6 +64,7 @@ impl Live {
             view: View::new(),
             graph: Graph::default(),
             notices: Notices::default(),
+            prompt: Prompt::default(),
         }
     }
 
@@ -69,6 +72,7 @@ impl Live {
         let me = &mut self.me;
         if let Some(hero) = me.player().and_then(|player| me.arena.world.hero(player)) {
             let input = controls::read(&me.arena.world, hero, self.view.canvas);
+            let input = if self.prompt.is_open() { Default::default() } else { input };
             me.session.set_input(hero.player, input)?;
         }
         let result = me.update(&mut self.view.smoother);
@@ -78,7 +82,27 @@ impl Live {
         Ok(result?)
     }
 
+    fn is_in_lobby(&self) -> bool {
+        matches!(self.me.session.status(), Status::Lobby { .. }) && self.practice.is_none()
+    }
+
     fn obey_keys(&mut self) -> Result<(), Failure> {
+        let (me, was_typing) = (&mut self.me, self.prompt.is_open());
+        match self.practice.is_none().then(|| self.prompt.obey_keys()).flatten() {
+            Some((Purpose::Chat, text)) => self.notices.push(me.chat.say(&mut me.session, &text)?),
+            Some((Purpose::Name, name)) => social::propose_name(&mut me.session, &name)?,
+            None => {}
+        }
+        if was_typing || self.prompt.is_open() {
+            Ok(())
+        } else if self.is_in_lobby() {
+            Ok(lobby::obey_keys(&mut self.me)?)
+        } else {
+            self.obey_match_keys()
+        }
+    }
+
+    fn obey_match_keys(&mut self) -> Result<(), Failure> {
         self.ghosts ^= is_key_pressed(KeyCode::G);
         self.smoothing ^= is_key_pressed(KeyCode::B);
         self.view.set_smoothing(self.smoothing);
@@ -148,13 +172,15 @@ impl Live {
             let detail =
                 format!("tick {tick}, {} ahead of the confirmed one", tick.since(confirmed));
             hud::heading(self.netcode(), &detail);
-            hud::scores(world, me.player());
+            hud::scores(world, me.player(), |player| social::name(session, player));
             hud::keys(&self.keys());
             self.graph.draw();
         }
         self.notices.draw();
+        self.prompt.draw();
         match (&self.failure, self.hold_up()) {
             (Some(failure), _) => hud::banner(&failure.to_string(), "Esc quits", BLOOD),
+            _ if self.is_in_lobby() => lobby::draw(me, self.netcode()),
             (None, Some(message)) => hud::banner(&message, "Esc quits", PAPER),
             (None, None) => {}
         }
@@ -189,7 +215,9 @@ impl Live {
             ("F", "shoot (right click)".to_owned()),
             ("M", "switch mode".to_owned()),
         ];
-        keys.extend(self.practice.as_ref().map(|_| ("T", "switch topology".to_owned())));
+        let (key, meaning) =
+            if self.practice.is_some() { ("T", "switch topology") } else { ("Enter", "chat") };
+        keys.push((key, meaning.to_owned()));
         keys.extend([
             ("1 2", format!("added lag: {} ms", self.lag_ms)),
             ("3 4", format!("added loss: {}%", self.loss_percent)),
@@ -222,6 +250,10 @@ impl Screen for Live {
         self.graph.follow(&me.session, elapsed);
         self.notices.advance(elapsed);
         self.draw();
+    }
+
+    fn is_typing(&self) -> bool {
+        self.prompt.is_open()
     }
 
     fn is_over(&self) -> bool {

@@ -8,7 +8,9 @@ mod figures;
 mod graph;
 mod hud;
 mod live;
+mod lobby;
 mod playback;
+mod prompt;
 mod scenery;
 mod sparks;
 mod view;
@@ -37,6 +39,11 @@ const SHORTEST_FRAME: Duration = Duration::from_millis(6);
 trait Screen {
     /// Reads the keys and draws one frame, which comes `elapsed` after the last.
     fn frame(&mut self, elapsed: Duration);
+
+    /// Whether Esc is the screen's own key just now.
+    fn is_typing(&self) -> bool {
+        false
+    }
 
     /// Whether the window should close by itself.
     fn is_over(&self) -> bool {
@@ -95,8 +102,9 @@ fn show(mut screen: impl Screen + 'static) -> Result<(), Failure> {
 async fn run_frames(screen: &mut impl Screen, termination: &Termination) {
     prevent_quit();
     let mut last = Instant::now();
-    let is_closed = || is_quit_requested() || is_key_pressed(KeyCode::Escape);
-    while !is_closed() && !termination.is_requested() && !screen.is_over() {
+    let is_closed =
+        |is_typing: bool| is_quit_requested() || is_key_pressed(KeyCode::Escape) && !is_typing;
+    while !is_closed(screen.is_typing()) && !termination.is_requested() && !screen.is_over() {
         std::thread::sleep(SHORTEST_FRAME.saturating_sub(last.elapsed()));
         let now = Instant::now();
         screen.frame(now - std::mem::replace(&mut last, now));

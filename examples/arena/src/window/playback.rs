@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use arena_rules::{Arena, TICK_RATE};
+use arena_server::{MAX_NAME, printable};
 use macroquad::prelude::*;
 use rollstep::files::{FileError, Replay};
 use rollstep::{Observer, Player, Tick};
@@ -111,7 +112,11 @@ impl Playback {
             _ => "replay",
         };
         hud::heading(title, &format!("tick {tick} of {last}"));
-        hud::scores(&self.arena.world, None);
+        let record = self.replay.record();
+        let name = |player| {
+            record.profile_of(player).map_or(player.to_string(), |it| printable(&it, MAX_NAME))
+        };
+        hud::scores(&self.arena.world, None, name);
         hud::keys(&[
             ("Space", "pause".to_owned()),
             ("Left", "back 5 s".to_owned()),
