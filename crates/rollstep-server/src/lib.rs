@@ -33,6 +33,7 @@ mod error;
 mod gate;
 mod hooks;
 mod hub;
+mod log;
 mod mailbox;
 mod meters;
 mod plan;

@@ -1,66 +1,55 @@
 //! The one socket, which all threads use at once.
 
-use std::io::{self, ErrorKind};
-use std::net::{Ipv6Addr, SocketAddr, UdpSocket};
+use std::io;
+use std::net::SocketAddr;
 use std::time::Duration;
 
+use rollstep::transport::Socket;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use socket2::{Domain, Protocol, Socket, Type};
+use rustix::net::sockopt::socket_recv_buffer_size;
 
-/// Tried in turn, because some systems refuse a size over their limit instead of capping it.
-const BUFFER_BYTES: [usize; 4] = [16 << 20, 4 << 20, 1 << 20, 256 << 10];
+use crate::log::shielded;
+
+const BUFFER_BYTES: usize = 16 << 20;
 /// With less, a few milliseconds' delay loses datagrams from a thousand clients.
 const ADVISED_BUFFER_BYTES: usize = 2 << 20;
 
-pub(crate) struct Port {
-    socket: UdpSocket,
-    address: SocketAddr,
-}
+pub(crate) struct Port(Socket);
 
 impl Port {
     pub(crate) fn bind(address: &str) -> io::Result<Self> {
-        Self::open(rollstep::transport::resolve(address)?[0]).map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot listen on {address:?}: {error}"))
-        })
-    }
-
-    fn open(address: SocketAddr) -> io::Result<Self> {
-        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
-        if address.ip() == Ipv6Addr::UNSPECIFIED {
-            socket.set_only_v6(false)?;
-        }
-        let _ = BUFFER_BYTES.iter().any(|&size| socket.set_send_buffer_size(size).is_ok());
-        let _ = BUFFER_BYTES.iter().any(|&size| socket.set_recv_buffer_size(size).is_ok());
-        let bytes = socket.recv_buffer_size()?;
+        let socket = Socket::bind_with_buffers(address, BUFFER_BYTES)?;
+        let bytes = socket_recv_buffer_size(socket.as_std())?;
         if bytes < ADVISED_BUFFER_BYTES {
-            tracing::warn!(bytes, "the receive buffer is small: on Linux, raise net.core.rmem_max");
+            const ADVICE: &str = "on Linux, raise net.core.rmem_max";
+            shielded(|| tracing::warn!(bytes, "the receive buffer is small: {ADVICE}"));
         }
-        socket.set_nonblocking(true)?;
-        socket.bind(&address.into())?;
-        let socket = UdpSocket::from(socket);
-        Ok(Self { address: socket.local_addr()?, socket })
+        Ok(Self(socket))
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
-        self.address
+        self.0.local_addr()
     }
 
     /// Returns whether the system took the datagram.
     pub(crate) fn send(&self, to: SocketAddr, datagram: &[u8]) -> bool {
-        let sent = self.socket.send_to(datagram, to);
-        sent.inspect_err(|error| tracing::debug!(%to, %error, "a datagram was not sent")).is_ok()
+        let Err(error) = self.0.try_send(to, datagram) else { return true };
+        shielded(|| tracing::debug!(%to, %error, "a datagram was not sent"));
+        false
     }
 
     /// Hands over up to `limit` datagrams, and returns whether that left none waiting.
     pub(crate) fn receive(&self, limit: usize, mut take: impl FnMut(SocketAddr, &[u8])) -> bool {
-        // Longer than any valid datagram, so that one which was cut short is seen to be too long.
-        let mut buffer = [0; 1500];
         for _ in 0..limit {
-            match self.socket.recv_from(&mut buffer) {
-                Ok((length, from)) => take(from, &buffer[..length]),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
-                // Some systems report here that an earlier datagram did not arrive.
-                Err(error) => tracing::trace!(%error, "receiving goes on"),
+            let received = self.0.receive(|from, datagram| {
+                take(from, datagram);
+                Some(())
+            });
+            match received {
+                Ok(Some(())) => {}
+                Ok(None) => return true,
+                // Giving up would end every match, and the next try may work.
+                Err(error) => shielded(|| tracing::trace!(%error, "receiving goes on")),
             }
         }
         false
@@ -70,6 +59,6 @@ impl Port {
     pub(crate) fn wait(&self, timeout: Duration) {
         let timeout = Timespec::try_from(timeout).unwrap_or_default();
         // An interruption only ends the wait early.
-        let _ = poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&timeout));
+        let _ = poll(&mut [PollFd::new(self.0.as_std(), PollFlags::IN)], Some(&timeout));
     }
 }

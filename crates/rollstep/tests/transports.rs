@@ -75,6 +75,10 @@ fn each(check: impl Fn(Open, End, End)) {
     for &(name, open) in OPENERS {
         println!("checking {name}");
         check(open, open(Some("127.0.0.1:0")).unwrap(), open(Some("localhost:0")).unwrap());
+        // A socket on all addresses takes another way through the system.
+        let mut on_all = open(Some("0.0.0.0:0")).unwrap();
+        on_all.address.set_ip([127, 0, 0, 1].into());
+        check(open, open(Some("127.0.0.1:0")).unwrap(), on_all);
     }
 }
 
@@ -140,6 +144,49 @@ fn a_joiner_reaches_both_families_and_sees_plain_addresses() {
             assert_eq!(joiner.receive(MAX_DATAGRAM), (host.address, b"welcome".to_vec()));
         }
     });
+}
+
+/// Only where all of 127.0.0.0/8 is loopback.
+#[cfg(any(target_os = "linux", windows))]
+#[test]
+fn a_host_on_all_addresses_answers_from_the_one_that_was_dialled() {
+    each(|open, a, _| {
+        let mut guests = [a, open(Some("127.0.0.1:0")).unwrap()];
+        // Not every machine has IPv6.
+        for mut host in [open(Some("0.0.0.0:0")).unwrap()].into_iter().chain(open(Some("[::]:0"))) {
+            for numbers in [[2, 3], [1, 2]] {
+                let dialled = numbers.map(|last| ([127, 0, 0, last], host.address.port()).into());
+                for (guest, to) in guests.iter_mut().zip(dialled) {
+                    guest.send(to, b"hello");
+                    assert_eq!(host.receive(MAX_DATAGRAM).0, guest.address);
+                }
+                for (guest, from) in guests.iter_mut().zip(dialled) {
+                    host.send(guest.address, b"welcome");
+                    assert_eq!(guest.receive(MAX_DATAGRAM), (from, b"welcome".to_vec()));
+                }
+            }
+        }
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_burst_that_the_system_joins_arrives_as_its_datagrams() {
+    let mut host = udp(Some("0.0.0.0:0")).unwrap();
+    let sender = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let contents: Vec<u8> = (0..40_500).map(|i| (i / 1000) as u8).collect();
+    let burst = quinn_udp::Transmit {
+        destination: ([127, 0, 0, 1], host.address.port()).into(),
+        ecn: None,
+        contents: &contents,
+        segment_size: Some(1000),
+        src_ip: None,
+    };
+    let state = quinn_udp::UdpSocketState::new((&sender).into()).unwrap();
+    state.try_send((&sender).into(), &burst).unwrap();
+    for datagram in contents.chunks(1000) {
+        assert_eq!(host.receive(MAX_DATAGRAM), (sender.local_addr().unwrap(), datagram.to_vec()));
+    }
 }
 
 #[test]

@@ -28,6 +28,26 @@ fn matches_with_their_own_settings_share_one_port() {
     assert_eq!((stats.matches, stats.players, stats.clients), (0, 0, 0));
 }
 
+/// Only where all of 127.0.0.0/8 is loopback.
+#[cfg(any(target_os = "linux", windows))]
+#[test]
+fn a_server_on_all_addresses_answers_from_the_one_that_was_dialled() {
+    let bind = |address| Server::bind(address, Config::new().workers(1));
+    // Not every machine has IPv6.
+    for server in [bind("0.0.0.0:0").unwrap()].into_iter().chain(bind("[::]:0")) {
+        open(&server, "open", Settings::server(1));
+        // The match answers for itself, and the port for one that is not there.
+        for (name, last) in [("open", 2), ("absent", 3)] {
+            let dialled =
+                std::net::SocketAddr::from(([127, 0, 0, last], server.local_addr().port()));
+            let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+            socket.set_read_timeout(Some(DEADLINE)).unwrap();
+            socket.send_to(&hello(name), dialled).unwrap();
+            assert_eq!(socket.recv_from(&mut [0; 1500]).unwrap().1, dialled);
+        }
+    }
+}
+
 #[test]
 fn matches_come_and_go_while_another_runs() {
     let server = server(Config::new().max_matches(2));

@@ -1,5 +1,6 @@
 //! A small game, and clients that play it.
 
+use std::net::UdpSocket;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, channel};
@@ -167,4 +168,15 @@ pub(crate) fn assert_agreement(opened: &Opened, clients: &[Client]) {
     for client in clients {
         assert_eq!((client.final_hash, &client.failure), (Some(hash), &None));
     }
+}
+
+/// The first datagram of somebody who joins the match `name`.
+pub(crate) fn hello(name: &str) -> Vec<u8> {
+    let (tap, mut datagram) = (UdpSocket::bind("127.0.0.1:0").unwrap(), [0; 1500]);
+    tap.set_read_timeout(Some(DEADLINE)).unwrap();
+    let (port, options) = (Udp::bind("127.0.0.1:0").unwrap(), Options::new().match_name(name));
+    let mut session = Session::join_with(port, tap.local_addr().unwrap(), options).unwrap();
+    session.update(&mut Tally::default()).unwrap();
+    let length = tap.recv(&mut datagram).unwrap();
+    datagram[..length].to_vec()
 }

@@ -65,13 +65,13 @@ impl Transport for Laminar {
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<Option<(SocketAddr, usize)>> {
-        self.socket.receive(|datagram| {
+        self.socket.receive(|from, datagram| {
             if datagram.get(2..5)? != PLAIN_PACKET {
                 return None;
             }
             let packets = self.connection.process_incoming(datagram, self.opened).ok()?;
             let (packet, _) = packets.into_iter().next()?;
-            copy_whole(packet.payload(), buffer)
+            Some((from, copy_whole(packet.payload(), buffer)?))
         })
     }
 }

@@ -8,6 +8,8 @@ mod address;
 mod bottleneck;
 mod conditioned;
 mod conditions;
+#[cfg(any(feature = "udp", feature = "laminar"))]
+mod dialled;
 #[cfg(feature = "laminar")]
 mod laminar;
 mod offline;
@@ -17,6 +19,8 @@ mod socket;
 mod trace;
 #[cfg(feature = "udp")]
 mod udp;
+#[cfg(any(feature = "udp", feature = "laminar"))]
+mod wildcard;
 
 use std::{fmt::Debug, io, time::Duration};
 
@@ -26,6 +30,9 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use self::address::resolve;
 #[cfg(feature = "laminar")]
 pub use self::laminar::Laminar;
+#[cfg(any(feature = "udp", feature = "laminar"))]
+#[doc(hidden)]
+pub use self::socket::Socket;
 #[cfg(feature = "udp")]
 pub use self::udp::Udp;
 pub use self::{

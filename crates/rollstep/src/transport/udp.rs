@@ -2,7 +2,7 @@ use std::{io, net::SocketAddr};
 
 use super::{Transport, copy_whole, sendable, socket::Socket};
 
-/// Plain UDP. It keeps nothing per peer and allocates nothing per datagram.
+/// Plain UDP. It allocates nothing per datagram.
 #[derive(Debug)]
 pub struct Udp {
     socket: Socket,
@@ -10,7 +10,8 @@ pub struct Udp {
 
 impl Udp {
     /// Listens on an address such as `localhost:7000`, `0.0.0.0:7000` for all of IPv4, or
-    /// `[::]:7000` for IPv4 and IPv6. With port 0 the system picks a free one.
+    /// `[::]:7000` for IPv4 and IPv6. With port 0 the system picks a free one. On all
+    /// addresses, it answers each peer from the one that this peer dialled.
     ///
     /// # Errors
     /// If the address is malformed, unknown or taken. The message quotes it.
@@ -43,6 +44,6 @@ impl Transport for Udp {
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<Option<(SocketAddr, usize)>> {
-        self.socket.receive(|datagram| copy_whole(datagram, buffer))
+        self.socket.receive(|from, datagram| Some((from, copy_whole(datagram, buffer)?)))
     }
 }
