@@ -1,12 +1,15 @@
 //! Hands matches to workers, the longest overdue first.
 
 use std::collections::BTreeMap;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// Workers wake on this grid, so that one wake-up serves several matches.
 const GRID_MICROS: u64 = 1000;
+/// How late a timed wait may end. On Windows only `thread::sleep` is finer than the system's tick.
+const WAIT_COARSENESS: Duration = Duration::from_millis(if cfg!(windows) { 16 } else { 0 });
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -82,7 +85,7 @@ impl<T> Schedule<T> {
                 continue;
             }
             match queue.waiting.keys().next().map(|&(due, _)| self.on_grid(due)) {
-                Some(alarm) => drop(self.timekeeper.wait_until(&mut queue, alarm)),
+                Some(alarm) => self.keep_time(&mut queue, alarm),
                 None => self.timekeeper.wait(&mut queue),
             }
             queue.has_timekeeper = false;
@@ -114,6 +117,18 @@ impl<T> Schedule<T> {
         queue.places[slot] = Place::Queued(due);
         if is_first {
             self.timekeeper.notify_one();
+        }
+    }
+
+    /// Waits until `alarm` at most.
+    fn keep_time(&self, queue: &mut MutexGuard<'_, Queue<T>>, alarm: Instant) {
+        let left = alarm.saturating_duration_since(Instant::now());
+        if left > WAIT_COARSENESS {
+            self.timekeeper.wait_for(queue, left - WAIT_COARSENESS);
+        } else {
+            // A sleep can't be woken, so it is short.
+            let nap = left.min(Duration::from_micros(GRID_MICROS));
+            MutexGuard::unlocked(queue, || thread::sleep(nap));
         }
     }
 

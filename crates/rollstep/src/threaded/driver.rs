@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError};
+use crossbeam_channel::{Receiver, RecvTimeoutError, TryRecvError};
 use parking_lot::Mutex;
 use rollstep_core::{Cause, Confirmed, Game, Observer, Player, Status, Tick};
 
@@ -18,6 +18,10 @@ use crate::transport::Transport;
 const LONGEST_NAP: Duration = Duration::from_millis(4);
 /// Once the session is closed there are only unread events left to pass on.
 const CLOSED_NAP: Duration = Duration::from_millis(50);
+/// How late a timed wait may end. On Windows only `thread::sleep` is finer than the system's tick.
+const WAIT_COARSENESS: Duration = Duration::from_millis(if cfg!(windows) { 16 } else { 0 });
+/// A call can't wake a sleep, so it waits this long at most.
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 /// Returns what sends its answer, which is run once the call's consequences are published.
 pub(super) type Call<G, T> = Box<dyn FnOnce(&mut Seat<G, T>) -> Box<dyn FnOnce()> + Send>;
@@ -170,7 +174,7 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
     /// Returns false if the handle is gone.
     fn answer_until(&mut self, due: Instant, calls: &Receiver<Call<G, T>>) -> bool {
         loop {
-            let call = match calls.recv_deadline(due) {
+            let call = match receive_until(due, calls) {
                 Ok(call) => call,
                 Err(error) => return error == RecvTimeoutError::Timeout,
             };
@@ -232,5 +236,24 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
         self.spare_report = Some(mem::replace(&mut latest.report, report));
         (latest.has_new_report, latest.sent) = (true, *sent);
         latest.failure.clone_from(&seat.failure);
+    }
+}
+
+/// Like [`Receiver::recv_deadline`], but punctual on every system.
+fn receive_until<C>(due: Instant, calls: &Receiver<C>) -> Result<C, RecvTimeoutError> {
+    loop {
+        let left = due.saturating_duration_since(Instant::now());
+        if left > WAIT_COARSENESS {
+            match calls.recv_timeout(left - WAIT_COARSENESS) {
+                Err(RecvTimeoutError::Timeout) => continue,
+                received => return received,
+            }
+        }
+        match calls.try_recv() {
+            Ok(call) => return Ok(call),
+            Err(TryRecvError::Disconnected) => return Err(RecvTimeoutError::Disconnected),
+            Err(TryRecvError::Empty) if left.is_zero() => return Err(RecvTimeoutError::Timeout),
+            Err(TryRecvError::Empty) => std::thread::sleep(left.min(LONGEST_SLEEP)),
+        }
     }
 }
