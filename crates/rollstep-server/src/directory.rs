@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracing::Span;
 
 use crate::gate::Headcount;
+use crate::log::MatchSpan;
 use crate::mailbox::Mailbox;
 use crate::plan::FinishHook;
 use crate::{Ending, Error};
@@ -16,7 +16,7 @@ use crate::{Ending, Error};
 pub(crate) struct Entry {
     pub(crate) name: String,
     pub(crate) slot: usize,
-    pub(crate) span: Span,
+    pub(crate) span: MatchSpan,
     pub(crate) mailbox: Arc<Mailbox>,
     pub(crate) headcount: Arc<Headcount>,
     /// Why it is to close, and what its players are told.
@@ -75,8 +75,8 @@ impl Directory {
         self.free.push_back(slot);
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.free.is_empty()
+    pub(crate) fn free_slots(&self) -> usize {
+        self.free.len()
     }
 
     pub(crate) fn with_id(&self, match_id: u64) -> Option<&Arc<Entry>> {

@@ -32,6 +32,10 @@ impl Gate {
         self.is_shut.load(SeqCst)
     }
 
+    pub(crate) fn has_room(&self) -> bool {
+        self.meters.clients.get() < self.max_clients
+    }
+
     pub(crate) fn admit(
         &self,
         applicant: &Applicant<'_>,
@@ -39,15 +43,14 @@ impl Gate {
         headcount: &Headcount,
     ) -> Result<(), String> {
         const FULL: &str = "the server is full";
-        let has_room = || self.meters.clients.get() < self.max_clients;
         if self.is_shut() {
             return Err("the server is shutting down".to_owned());
         }
         // Before the hook too, which may use up a ticket.
-        has_room().then_some(()).ok_or(FULL)?;
+        self.has_room().then_some(()).ok_or(FULL)?;
         hook.map_or(Ok(()), |hook| hook(applicant))?;
         let _turn = self.turnstile.lock();
-        has_room().then_some(()).ok_or(FULL)?;
+        self.has_room().then_some(()).ok_or(FULL)?;
         headcount.add_client(&self.meters);
         Ok(())
     }

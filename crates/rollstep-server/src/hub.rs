@@ -11,6 +11,7 @@ use rollstep_net::{Refusal, Route};
 
 use crate::directory::{Directory, Entry};
 use crate::gate::Gate;
+use crate::log::shielded;
 use crate::meters::{Dropped, Meters};
 use crate::port::Port;
 use crate::running::{Run, Surroundings};
@@ -109,7 +110,7 @@ impl Hub {
     fn turn_away(&self, directory: &Directory, from: SocketAddr, hello: &[u8]) {
         let reason = if self.gate.is_shut() {
             Refusal::ShuttingDown
-        } else if directory.is_full() {
+        } else if directory.free_slots() == 0 {
             Refusal::Full
         } else {
             Refusal::NoSuchMatch
@@ -138,7 +139,7 @@ impl Hub {
     pub(crate) fn retire(&self, Task { entry, running }: Task, ending: Ending) {
         // Dropping the session completes its replay, and dropping the world runs the game's code.
         if catch_unwind(AssertUnwindSafe(|| drop(running))).is_err() {
-            tracing::error!("dropping the match panicked");
+            shielded(|| tracing::error!("dropping the match panicked"));
         }
         entry.headcount.set(&self.meters, 0, 0);
         self.directory.write().release(&entry.name, entry.slot);
@@ -155,16 +156,16 @@ impl Hub {
 
     fn finish(&self, entry: &Entry, ending: Ending) {
         let Some(hook) = entry.on_finish.lock().take() else { return };
-        match &ending {
+        shielded(|| match &ending {
             Ending::Panicked(panic) => tracing::error!(?panic, "the match {ending}"),
             Ending::TooSlow => tracing::error!("the match {ending}"),
             _ => tracing::info!("the match {ending}"),
-        }
+        });
         self.meters.matches.shift(1, 0);
         self.meters.finished(&ending);
         let finished = Finished { name: entry.name.clone(), ending };
         if catch_unwind(AssertUnwindSafe(|| hook(finished))).is_err() {
-            tracing::error!("the match's on_finish panicked");
+            shielded(|| tracing::error!("the match's on_finish panicked"));
         }
         let mut unfinished = self.unfinished.lock();
         *unfinished -= 1;
@@ -178,6 +179,13 @@ impl Hub {
         let mut unfinished = self.unfinished.lock();
         self.all_finished.wait_while_for(&mut unfinished, |count| *count > 0, timeout);
         *unfinished == 0
+    }
+
+    /// How many more matches it could open, run and let players into.
+    #[cfg(feature = "agones")]
+    pub(crate) fn free_matches(&self) -> usize {
+        let is_open = !self.gate.is_shut() && self.gate.has_room() && self.is_healthy();
+        if is_open { self.directory.read().free_slots() } else { 0 }
     }
 
     pub(crate) fn is_healthy(&self) -> bool {

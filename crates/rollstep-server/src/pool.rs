@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::Ending;
 use crate::directory::Entry;
 use crate::hub::Hub;
+use crate::log::shielded;
 use crate::running::Next;
 
 /// Workers read the port themselves just before an update. The porter only covers for them, and
@@ -129,11 +130,12 @@ impl Crew {
             let desk = workers[index].desk.clone();
             let mut desk = desk.lock();
             let Some(entry) = desk.entry.clone() else { continue };
-            let _span = entry.span.enter();
             desk.rounds = desk.rounds.saturating_add(1);
             if desk.rounds == ROUNDS_UNTIL_REPLACED {
                 hub.meters.held_workers.shift(0, 1);
-                tracing::warn!("the match holds up its worker");
+                entry
+                    .span
+                    .in_scope(|| shielded(|| tracing::warn!("the match holds up its worker")));
             }
             let has_spare = workers.len() < hub.config.workers + hub.config.spare_workers;
             if desk.rounds >= ROUNDS_UNTIL_REPLACED && !desk.is_replaced && has_spare {
@@ -142,14 +144,16 @@ impl Crew {
                         workers.push(worker);
                         desk.is_replaced = true;
                     }
-                    Err(error) => tracing::error!(%error, "cannot start a spare worker"),
+                    Err(error) => {
+                        shielded(|| tracing::error!(%error, "cannot start a spare worker"))
+                    }
                 }
             }
             let is_lost = ROUND * desk.rounds.saturating_sub(1) >= hub.config.slow_limit;
             drop(desk);
             // Without its hook, the match has been declared over already.
             if is_lost && entry.on_finish.lock().is_some() {
-                hub.give_up(&entry);
+                entry.span.in_scope(|| hub.give_up(&entry));
             }
         }
     }
@@ -169,7 +173,7 @@ impl Drop for Crew {
             }
         }
         while let Some(task) = self.hub.schedule.take_leftover() {
-            task.entry.span.clone().in_scope(|| self.hub.retire(task, Ending::ShutDown));
+            task.entry.clone().span.in_scope(|| self.hub.retire(task, Ending::ShutDown));
         }
     }
 }

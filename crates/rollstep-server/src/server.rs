@@ -10,6 +10,7 @@ use rollstep::{Game, Session};
 use crate::directory::Entry;
 use crate::gate::Headcount;
 use crate::hub::{Hub, Task};
+use crate::log::{MatchSpan, shielded};
 use crate::mailbox::Mailbox;
 use crate::plan::MAX_NAME_BYTES;
 use crate::pool::Pool;
@@ -61,7 +62,7 @@ impl Server {
         let mut directory = hub.directory.write();
         match task {
             Ok(task) if !hub.gate.is_shut() => {
-                task.entry.span.in_scope(|| tracing::info!("the match is open"));
+                task.entry.span.in_scope(|| shielded(|| tracing::info!("the match is open")));
                 hub.begin(&mut directory, task);
                 Ok(())
             }
@@ -148,8 +149,7 @@ impl Server {
             session.record(path)?;
         }
         let entry = Entry {
-            // At this level it names the match in every log that shows anything. `Debug` escapes it.
-            span: tracing::error_span!(parent: None, "match", name = ?name),
+            span: MatchSpan::new(&name),
             name,
             slot,
             mailbox,

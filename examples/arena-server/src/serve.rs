@@ -53,10 +53,13 @@ pub struct ServeArgs {
     /// The threads that run matches [default: one for each core]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
+    /// How many matches may be open at once, up to 4000 [default: 500]
+    #[arg(long, value_name = "N")]
+    max_matches: Option<usize>,
     /// Refuse newcomers while this many machines are connected
     #[arg(long, value_name = "N")]
     max_clients: Option<usize>,
-    /// How long matches may go on after SIGTERM or Ctrl-C
+    /// How long matches may go on after Ctrl-C or SIGTERM (on Windows, Ctrl-Break)
     #[arg(long, value_name = "SECONDS", default_value_t = 25)]
     drain: u32,
     /// Serve Prometheus metrics over HTTP at this address
@@ -119,6 +122,9 @@ impl<'a> Venue<'a> {
         if let Some(workers) = args.workers {
             config = config.workers(workers);
         }
+        if let Some(max_matches) = args.max_matches {
+            config = config.max_matches(max_matches);
+        }
         let server = Server::bind(&args.listen, config)?;
         let archive = args.record.as_deref().map(Archive::new).transpose()?;
         Ok(Self { args, server, settings, archive, finished: channel(), opened: 0, played: 0 })
@@ -153,13 +159,15 @@ impl<'a> Venue<'a> {
         while !termination.is_requested() {
             while self.next_finished(Duration::ZERO).is_some() {}
             let Some(allocation) = agones.next_allocation(GLANCE) else {
-                if was_allocated && self.server.stats().matches == 0 {
+                if was_allocated && self.server.stats().matches == 0 && agones.withdraw() {
                     break;
                 }
                 continue;
             };
             was_allocated = true;
-            let own_key = parse_key("arena/key", allocation.annotation("arena/key"));
+            // An allocation can't remove an earlier one's key, but only overwrite it.
+            let own_key = allocation.annotation("arena/key").filter(|key| !key.is_empty());
+            let own_key = parse_key("arena/key", own_key);
             let Ok(own_key) = own_key.inspect_err(|error| tracing::error!(%error)) else {
                 continue;
             };

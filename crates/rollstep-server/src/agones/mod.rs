@@ -1,24 +1,24 @@
 //! Lets [Agones](https://agones.dev) manage this process on Kubernetes, through the REST interface
 //! of the sidecar in its pod.
 
+mod offer;
+mod reporter;
 mod sidecar;
+mod watcher;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use parking_lot::Mutex;
 
-use self::sidecar::{GameServer, Metadata, Sidecar};
+use self::offer::Offer;
+use self::sidecar::Sidecar;
 use crate::Server;
-use crate::hub::Hub;
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
-/// Agones sets this anew each time that it allocates a game server.
-const LAST_ALLOCATED: &str = "agones.dev/last-allocated";
-/// Well within Agones' default period of 5 s.
-const PING_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(5);
 /// Beyond this many unread allocations, the sidecar's stream waits.
@@ -28,8 +28,12 @@ const MAX_UNREAD: usize = 1024;
 ///
 /// It reports ready as soon as the sidecar answers, however late that starts, and then pings it
 /// every second while the server [`is_healthy`](Server::is_healthy). Dropping it stops the pings.
+///
+/// It keeps the number of matches that the server has room for in the label
+/// `agones.dev/sdk-free-matches`, for allocations to select by. A server that is full, draining or
+/// busy with an allocation reports 0.
 pub struct Agones {
-    sidecar: Sidecar,
+    link: Arc<Link>,
     allocations: Receiver<Allocation>,
     /// Its threads stop when this is dropped.
     _alive: Sender<()>,
@@ -47,19 +51,33 @@ impl Agones {
 
     /// Uses a sidecar on this port of `localhost`.
     pub fn on_port(server: &Server, port: u16) -> io::Result<Self> {
-        let (sidecar, hub) = (Sidecar { port }, Arc::downgrade(&server.hub));
-        let ((alive, pings_stop), (sender, allocations)) = (bounded(0), bounded(MAX_UNREAD));
-        let watch_stop = pings_stop.clone();
+        let ((alive, stop), (sender, allocations)) = (bounded(0), bounded(MAX_UNREAD));
+        let link = Arc::new(Link { sidecar: Sidecar { port }, offer: Mutex::default(), stop });
+        let (hub, reporters, watchers) = (Arc::downgrade(&server.hub), link.clone(), link.clone());
         let named = |name: &str| thread::Builder::new().name(name.to_owned());
-        named("agones-health").spawn(move || report(sidecar, &hub, &pings_stop))?;
-        named("agones-watch").spawn(move || watch(sidecar, &sender, &watch_stop))?;
-        Ok(Self { sidecar, allocations, _alive: alive })
+        named("agones-report").spawn(move || reporter::run(&reporters, &hub))?;
+        named("agones-watch").spawn(move || watcher::run(&watchers, &sender))?;
+        Ok(Self { link, allocations, _alive: alive })
     }
 
     /// Waits up to `timeout` for Agones to allocate this server. That can happen more than once, if
     /// the matchmaker selects servers that are allocated already.
+    ///
+    /// Open an allocation's matches before the next call: until then the server reports no room.
     pub fn next_allocation(&self, timeout: Duration) -> Option<Allocation> {
-        self.allocations.recv_timeout(timeout).ok()
+        self.link.offer.lock().allocations_handled();
+        let allocation = self.allocations.recv_timeout(timeout).ok()?;
+        self.link.offer.lock().allocation_taken();
+        Some(allocation)
+    }
+
+    /// Reports no room from now on, and returns whether the last allocation has been read. It does
+    /// not block: go on with [`next_allocation`](Self::next_allocation) and call it again.
+    ///
+    /// Without it, an idle server may be allocated just as it shuts down. It takes a second to turn
+    /// true, or 5 s if Agones does not confirm it.
+    pub fn withdraw(&self) -> bool {
+        self.link.offer.lock().withdraw()
     }
 
     /// Drains the server as [`Server::shut_down`] does, and then tells Agones to delete it. That is
@@ -67,7 +85,7 @@ impl Agones {
     pub fn shut_down(self, server: &Server, patience: Duration) -> io::Result<()> {
         server.shut_down(patience);
         let deadline = Instant::now() + SHUTDOWN_PATIENCE;
-        while let Err(error) = self.sidecar.post("/shutdown") {
+        while let Err(error) = self.link.sidecar.post("/shutdown") {
             if Instant::now() >= deadline {
                 return Err(io::Error::other(format!("cannot tell Agones to shut down: {error}")));
             }
@@ -79,7 +97,7 @@ impl Agones {
 
 impl fmt::Debug for Agones {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Agones").field("port", &self.sidecar.port).finish_non_exhaustive()
+        f.debug_struct("Agones").field("port", &self.link.sidecar.port).finish_non_exhaustive()
     }
 }
 
@@ -110,67 +128,17 @@ impl fmt::Debug for Allocation {
     }
 }
 
-fn report(sidecar: Sidecar, hub: &Weak<Hub>, stop: &Receiver<()>) {
-    let (mut is_ready, mut was_failing) = (false, false);
-    loop {
-        let Some((is_healthy, is_shut)) =
-            hub.upgrade().map(|it| (it.is_healthy(), it.gate.is_shut()))
-        else {
-            return;
-        };
-        let mut result = match is_healthy {
-            true => sidecar.post("/health"),
-            false => Err(io::Error::other("the workers do not tick")),
-        };
-        if result.is_ok() && !is_ready && !is_shut {
-            result = report_ready(sidecar);
-            is_ready = result.is_ok();
-        }
-        match (&result, std::mem::replace(&mut was_failing, result.is_err())) {
-            (Err(error), false) => tracing::warn!(%error, "Agones is not hearing from the server"),
-            (Ok(()), true) => tracing::info!("Agones hears from the server"),
-            _ => {}
-        }
-        if !pause(stop, if was_failing { RETRY_INTERVAL } else { PING_INTERVAL }) {
-            return;
-        }
-    }
+/// What the game's thread, the reporter and the watcher share.
+struct Link {
+    sidecar: Sidecar,
+    offer: Mutex<Offer>,
+    /// Nothing is sent on it: it closes when it is time to stop.
+    stop: Receiver<()>,
 }
 
-fn report_ready(sidecar: Sidecar) -> io::Result<()> {
-    // An earlier try may have arrived although its answer did not. Another one would then hand a
-    // server that is in use back to the fleet.
-    match sidecar.game_server()?.state() {
-        "Allocated" | "Reserved" | "Shutdown" => Ok(()),
-        _ => sidecar.post("/ready"),
+impl Link {
+    /// Returns false when it is time to stop.
+    fn pause(&self, duration: Duration) -> bool {
+        self.stop.recv_timeout(duration) == Err(RecvTimeoutError::Timeout)
     }
-}
-
-fn watch(sidecar: Sidecar, allocations: &Sender<Allocation>, stop: &Receiver<()>) {
-    let mut last_stamp = None;
-    let mut notice = |game_server: GameServer| {
-        let is_allocated = game_server.state() == "Allocated";
-        let Metadata { labels, annotations } = game_server.object_meta;
-        let stamp = is_allocated.then(|| annotations.get(LAST_ALLOCATED).cloned());
-        if std::mem::replace(&mut last_stamp, stamp) != last_stamp && is_allocated {
-            tracing::info!("Agones has allocated the server");
-            let _ = allocations.send(Allocation { labels, annotations });
-        }
-    };
-    loop {
-        // Asking first catches what changed while no stream was open.
-        let watched =
-            sidecar.game_server().map(&mut notice).and_then(|()| sidecar.watch(&mut notice));
-        if let Err(error) = watched {
-            tracing::debug!(%error, "the watch on Agones starts again");
-        }
-        if !pause(stop, RETRY_INTERVAL) {
-            return;
-        }
-    }
-}
-
-/// Returns false when it is time to stop.
-fn pause(stop: &Receiver<()>, duration: Duration) -> bool {
-    stop.recv_timeout(duration) == Err(RecvTimeoutError::Timeout)
 }

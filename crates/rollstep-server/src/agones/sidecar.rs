@@ -5,9 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
 
+use crate::log::shielded;
+
 const CALL_SECONDS: u64 = 2;
-/// A watch is renewed this often, so that its thread sees when it should stop.
-const WATCH_SECONDS: u64 = 30;
+/// The sidecar puts `agones.dev/sdk-` before a label's key.
+const FREE_MATCHES_KEY: &str = "free-matches";
+const FREE_MATCHES_LABEL: &str = "agones.dev/sdk-free-matches";
 /// Kubernetes allows 256 KiB of annotations, and JSON's escapes may make more of them.
 const MAX_ANSWER_BYTES: u64 = 2 << 20;
 const MAX_HEADER_BYTES: usize = 16 << 10;
@@ -36,6 +39,10 @@ impl GameServer {
     pub(super) fn state(&self) -> &str {
         &self.status.state
     }
+
+    pub(super) fn free_matches(&self) -> Option<usize> {
+        self.object_meta.labels.get(FREE_MATCHES_LABEL)?.parse().ok()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,27 +53,41 @@ pub(super) struct Sidecar {
 impl Sidecar {
     pub(super) fn post(self, path: &str) -> io::Result<()> {
         // The sidecar refuses a health ping without a body.
-        send(minreq::post(self.url(path)).with_body("{}"), CALL_SECONDS).map(drop)
+        call(minreq::post(self.url(path)).with_body("{}")).map(drop)
+    }
+
+    pub(super) fn set_free_matches(self, count: usize) -> io::Result<()> {
+        let label = serde_json::json!({ "key": FREE_MATCHES_KEY, "value": count.to_string() });
+        call(minreq::put(self.url("/metadata/label")).with_body(label.to_string())).map(drop)
     }
 
     pub(super) fn game_server(self) -> io::Result<GameServer> {
-        let answer = send(minreq::get(self.url("/gameserver")), CALL_SECONDS)?;
+        let answer = call(minreq::get(self.url("/gameserver")))?;
         Ok(serde_json::from_reader(BufReader::new(answer.take(MAX_ANSWER_BYTES)))?)
     }
 
-    /// Passes on each change, until the stream ends.
-    pub(super) fn watch(self, mut changed: impl FnMut(GameServer)) -> io::Result<()> {
+    /// Gives the present state and then each change, for as long as the sidecar keeps the stream.
+    pub(super) fn watch(self) -> io::Result<impl Iterator<Item = GameServer>> {
         #[derive(Deserialize)]
         struct Line {
             result: GameServer,
         }
-        let answer = send(minreq::get(self.url("/watch/gameserver")), WATCH_SECONDS)?;
-        let (mut stream, mut line) = (BufReader::new(answer), Vec::new());
-        while stream.by_ref().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line)? > 0 {
-            changed(serde_json::from_slice::<Line>(&line)?.result);
-            line.clear();
-        }
-        Ok(())
+        let mut stream = BufReader::new(send(minreq::get(self.url("/watch/gameserver")))?);
+        let lines = std::iter::from_fn(move || {
+            let mut line = Vec::new();
+            let read = stream.by_ref().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line);
+            read.is_ok_and(|bytes| bytes > 0).then_some(line)
+        });
+        // A new watch would begin with the same line.
+        Ok(lines.filter_map(|line| match serde_json::from_slice::<Line>(&line) {
+            Ok(line) => Some(line.result),
+            Err(error) => {
+                // The error's own text could quote a match's key.
+                let kind = error.classify();
+                shielded(|| tracing::warn!(?kind, "skipped an unreadable line from Agones"));
+                None
+            }
+        }))
     }
 
     fn url(self, path: &str) -> String {
@@ -74,10 +95,13 @@ impl Sidecar {
     }
 }
 
-fn send(request: minreq::Request, seconds: u64) -> io::Result<minreq::ResponseLazy> {
+fn call(request: minreq::Request) -> io::Result<minreq::ResponseLazy> {
+    send(request.with_timeout(CALL_SECONDS))
+}
+
+fn send(request: minreq::Request) -> io::Result<minreq::ResponseLazy> {
     let answer = request
         .with_header("Content-Type", "application/json")
-        .with_timeout(seconds)
         .with_follow_redirects(false)
         .with_max_headers_size(MAX_HEADER_BYTES)
         .with_max_status_line_length(MAX_HEADER_BYTES)

@@ -1,13 +1,20 @@
 //! A stand-in for Agones' sidecar. It refuses whatever the REST guide does not describe:
 //! <https://agones.dev/site/docs/guides/client-sdks/rest/>
+//!
+//! Like the real one, it begins a watch with the present state, never frees a watch, and applies
+//! labels a little later. It allocates as `deploy/allocation.yaml` asks.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use socket2::{Domain, Socket, Type};
+
+const FREE_MATCHES: &str = "agones.dev/sdk-free-matches";
+const LABEL_DELAY: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
 pub(crate) struct Pod {
@@ -16,7 +23,17 @@ pub(crate) struct Pod {
     pub(crate) posts: Vec<String>,
     /// So many of the next requests are answered with an error.
     pub(crate) outages: usize,
-    pub(crate) watchers: Vec<TcpStream>,
+    /// The API server is out of reach, so labels are accepted and not applied.
+    pub(crate) holds_labels: bool,
+    /// The length of one more header in each answer.
+    pub(crate) header_padding: usize,
+    /// How many watches were ever opened.
+    pub(crate) watches: usize,
+    /// Only the stand-in ends it.
+    pub(crate) watcher: Option<TcpStream>,
+    labels: Value,
+    /// All that the server has ever set. Each change applies them all again.
+    sdk_labels: Map<String, Value>,
     annotations: Value,
     allocations: u32,
     breaches: Vec<String>,
@@ -27,22 +44,54 @@ impl Pod {
         self.posts.iter().filter(|post| *post == path).count()
     }
 
-    pub(crate) fn allocate(&mut self, annotations: Value) {
-        assert!(matches!(self.state, "Ready" | "Allocated"), "the server is {}", self.state);
+    pub(crate) fn free_matches(&self) -> Option<usize> {
+        self.labels[FREE_MATCHES].as_str().map(|count| count.parse().unwrap())
+    }
+
+    /// Returns false if the selectors pass this server over.
+    pub(crate) fn allocate(&mut self, annotations: Value) -> bool {
+        let is_selected =
+            matches!(self.state, "Ready" | "Allocated") && self.free_matches() != Some(0);
+        if is_selected {
+            self.labels[FREE_MATCHES] = "0".into();
+            self.allocate_blindly(annotations);
+        }
+        is_selected
+    }
+
+    /// As a matchmaker does that ignores the label.
+    pub(crate) fn allocate_blindly(&mut self, annotations: Value) {
         self.allocations += 1;
-        self.annotations = annotations;
+        for (key, value) in annotations.as_object().unwrap() {
+            self.annotations[key] = value.clone();
+        }
         self.annotations["agones.dev/last-allocated"] =
-            format!("2026-01-01T00:00:{:02}Z", self.allocations).into();
+            format!("2026-01-01T00:00:00.{:09}Z", self.allocations).into();
         self.change("Allocated");
     }
 
     pub(crate) fn change(&mut self, state: &'static str) {
         self.state = state;
-        let line = format!("{}\n", json!({ "result": self.game_server() }));
+        self.send_line(&json!({ "result": self.game_server() }).to_string());
+    }
+
+    pub(crate) fn send_line(&mut self, line: &str) {
         // A line may be cut anywhere.
         let (head, tail) = line.split_at(line.len() / 2);
-        let chunks = [head, tail].map(|part| format!("{:x}\r\n{part}\r\n", part.len())).concat();
-        self.watchers.retain_mut(|watcher| watcher.write_all(chunks.as_bytes()).is_ok());
+        let chunks = [head, &format!("{tail}\n")].map(|it| format!("{:x}\r\n{it}\r\n", it.len()));
+        if let Some(watcher) = &mut self.watcher {
+            let _ = watcher.write_all(chunks.concat().as_bytes());
+        }
+    }
+
+    fn apply_labels(&mut self) {
+        let old = self.labels.clone();
+        for (key, value) in self.sdk_labels.iter().filter(|_| !self.holds_labels) {
+            self.labels[format!("agones.dev/sdk-{key}")] = value.clone();
+        }
+        if self.labels != old {
+            self.change(self.state);
+        }
     }
 
     fn game_server(&self) -> Value {
@@ -51,7 +100,7 @@ impl Pod {
                 "name": "arena-x7",
                 "generation": "1",
                 "annotations": self.annotations,
-                "labels": { "agones.dev/fleet": "arena" },
+                "labels": self.labels,
             },
             "status": { "state": self.state, "ports": [{ "name": "default", "port": 7777 }] },
         })
@@ -79,12 +128,18 @@ impl Sidecar {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Self::new(),
             bound => bound.ok(),
         };
-        let pod = Pod { state: "Scheduled", annotations: json!({}), ..Pod::default() };
+        let labels = json!({ "agones.dev/fleet": "arena" });
+        let pod = Pod { state: "Scheduled", labels, annotations: json!({}), ..Pod::default() };
         Self { port, socket, _ipv6, pod: Arc::new(Mutex::new(pod)) }
     }
 
+    /// It takes connections, and answers none until it is started.
+    pub(crate) fn listen(&self) {
+        self.socket.listen(128).unwrap();
+    }
+
     pub(crate) fn start(&self) {
-        self.socket.listen(16).unwrap();
+        self.listen();
         let listener = TcpListener::from(self.socket.try_clone().unwrap());
         let pod = self.pod.clone();
         thread::spawn(move || {
@@ -100,7 +155,7 @@ impl Sidecar {
     }
 }
 
-fn answer(mut stream: TcpStream, pod: &Mutex<Pod>) -> io::Result<()> {
+fn answer(mut stream: TcpStream, shared: &Arc<Mutex<Pod>>) -> io::Result<()> {
     let mut reader = BufReader::new(&stream);
     let lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let head: Vec<_> = lines.collect();
@@ -113,7 +168,7 @@ fn answer(mut stream: TcpStream, pod: &Mutex<Pod>) -> io::Result<()> {
     reader.read_exact(&mut body)?;
     let is_json = header("Content-Type") == Some("application/json");
 
-    let mut pod = pod.lock().unwrap();
+    let mut pod = shared.lock().unwrap();
     let (status, body) = match (&request.split(' ').collect::<Vec<_>>()[..], &body[..]) {
         _ if pod.outages > 0 => {
             pod.outages -= 1;
@@ -122,8 +177,22 @@ fn answer(mut stream: TcpStream, pod: &Mutex<Pod>) -> io::Result<()> {
         (["GET", "/gameserver", _], []) => ("200 OK", pod.game_server()),
         (["GET", "/watch/gameserver", _], []) => {
             stream.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")?;
-            pod.watchers.push(stream);
+            pod.watches += 1;
+            if pod.watcher.replace(stream).is_some() {
+                pod.breaches.push("a watch was left behind".to_owned());
+            }
+            let state = pod.state;
+            pod.change(state);
             return Ok(());
+        }
+        (["PUT", "/metadata/label", _], body) if is_json && label(body).is_some() => {
+            pod.sdk_labels.extend(label(body));
+            let shared = shared.clone();
+            thread::spawn(move || {
+                thread::sleep(LABEL_DELAY);
+                shared.lock().unwrap().apply_labels();
+            });
+            ("200 OK", json!({}))
         }
         (&["POST", path @ ("/ready" | "/health" | "/shutdown"), _], b"{}") if is_json => {
             pod.posts.push(path.to_owned());
@@ -140,5 +209,19 @@ fn answer(mut stream: TcpStream, pod: &Mutex<Pod>) -> io::Result<()> {
         }
     };
     let body = body.to_string();
-    write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+    let padding = "x".repeat(pod.header_padding);
+    let head = format!("HTTP/1.1 {status}\r\nPadding: {padding}\r\nContent-Length: {}", body.len());
+    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())
+}
+
+/// The key and the value in a request, if Kubernetes would take them for a label.
+fn label(body: &[u8]) -> Option<(String, Value)> {
+    let body: Value = serde_json::from_slice(body).ok()?;
+    let (key, value) = (body["key"].as_str()?, body["value"].as_str()?);
+    let is_name = |text: &str| {
+        text.len() <= 63
+            && text.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
+            && text.trim_matches(['-', '_', '.']) == text
+    };
+    (is_name(&format!("sdk-{key}")) && is_name(value)).then(|| (key.to_owned(), value.into()))
 }

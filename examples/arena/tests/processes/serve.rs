@@ -51,11 +51,12 @@ fn under_agones_it_plays_the_allocated_matches_and_then_shuts_down() {
     let address = server.address();
     server.wait_for("Agones is not hearing");
     sidecar.start();
-    while sidecar.pod().state != "Ready" {
-        assert!(server.began.elapsed() < DEADLINE, "it never got ready");
-        sleep(Duration::from_millis(10));
+    for (names, key) in [("red, blue", &*key), ("open", "")] {
+        while !sidecar.pod().allocate(json!({ "arena/matches": names, "arena/key": key })) {
+            assert!(server.began.elapsed() < DEADLINE, "it never had room");
+            sleep(Duration::from_millis(10));
+        }
     }
-    sidecar.pod().allocate(json!({ "arena/matches": "red, blue", "arena/key": key }));
 
     Process::join(&address, "--match red").exits_with(1, "key");
     for name in ["red", "blue"] {
@@ -63,6 +64,7 @@ fn under_agones_it_plays_the_allocated_matches_and_then_shuts_down() {
         let summary = Process::join(&address, &format!("--match {name} --key {key}")).summary();
         assert_eq!(summary["ticks"], 60);
     }
+    assert_eq!(Process::join(&address, "--match open").summary()["ticks"], 60);
     let log = server.exits_with(0, "shutting down");
     assert!(!log.contains(&key), "{log}");
     assert_eq!(sidecar.pod().state, "Shutdown");
@@ -73,6 +75,7 @@ fn serve_names_what_is_wrong_with_its_arguments() {
     for (args, code, cause) in [
         ("--match a --match a", 2, "open already"),
         ("--start-with 2", 2, "start_with"),
+        ("--max-matches 0", 2, "max_matches"),
         ("--key 12", 2, "--key"),
         ("--agones", 1, "AGONES_SDK_HTTP_PORT is not set"),
     ] {
