@@ -47,6 +47,21 @@ fn zeros_may_follow_the_end() {
 }
 
 #[test]
+fn a_line_end_may_follow_the_end_and_other_text_may_not() {
+    assert!(!play(&[REPLAY, &[0; 100]].concat()).0.has_trailing_whitespace());
+    for tail in [&b"\n"[..], b"\r\n", b" \r\n\r\n", b"\0\0\n"] {
+        for (file, read) in KINDS {
+            read(&[file, tail].concat(), &mut Camp::new()).unwrap();
+            let with_text = read(&[file, tail, b"x"].concat(), &mut Camp::new());
+            assert!(matches!(with_text, Err(FileError::Damaged { .. })), "{with_text:?}");
+        }
+        let (replay, hashes) = play(&[REPLAY, tail].concat());
+        assert!(replay.has_trailing_whitespace() && !replay.is_cut_short());
+        assert_eq!(hashes, play(REPLAY).1);
+    }
+}
+
+#[test]
 fn other_files_that_are_cut_anywhere_are_refused() {
     for (file, read) in &KINDS[1..] {
         for length in 0..file.len() {

@@ -6,6 +6,8 @@ mod container;
 mod errors;
 mod fixtures;
 mod hostile;
+#[cfg(unix)]
+mod pipes;
 mod playback;
 mod reading;
 mod recording;

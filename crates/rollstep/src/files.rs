@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
 use rollstep_core::Game;
@@ -14,9 +14,24 @@ pub use rollstep_core::files::{
     rerun_desync_report_from,
 };
 
+const MAX_PIPED_BYTES: u64 = 256 << 20;
+
 /// Opens a replay, and puts `world` into its first state: see [`Replay::new`].
+///
+/// Playback can't seek in a pipe, so one is first read to its end, and may bring up to 256 MiB.
 pub fn open_replay<G: Game>(path: impl AsRef<Path>, world: &mut G) -> Result<Replay<G>, FileError> {
-    Replay::new(open(path.as_ref())?, world)
+    let path = path.as_ref();
+    let file = open(path)?;
+    if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
+        return Replay::new(file, world);
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes).map_err(|error| at(path, &error))?;
+    if bytes.len() as u64 > MAX_PIPED_BYTES {
+        let cause = "a replay from a pipe may take 256 MiB: save this one to a file first";
+        return Err(at(path, &io::Error::new(io::ErrorKind::FileTooLarge, cause)).into());
+    }
+    Replay::new(Cursor::new(bytes), world)
 }
 
 /// Puts `world` into a saved state: see [`load_snapshot_from`].

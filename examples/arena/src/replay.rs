@@ -25,6 +25,11 @@ pub(crate) fn open(path: &Path) -> Result<(Replay<Arena>, Arena), Failure> {
         let last = *replay.ticks().end();
         console::note(format_args!("warning: the recording is cut short after tick {last}"));
     }
+    if replay.has_trailing_whitespace() {
+        console::note(format_args!(
+            "warning: a line end or other whitespace follows the recording"
+        ));
+    }
     Ok((replay, arena))
 }
 

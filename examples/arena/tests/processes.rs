@@ -265,6 +265,8 @@ fn recordings_replay_to_the_hash_of_their_match() {
     let mut bytes = fs::read(folder.path().join("host.replay")).unwrap();
     fs::write(folder.path().join("short"), &bytes[..bytes.len() - 1]).unwrap();
     start("replay short").exits_with(0, "cut short");
+    fs::write(folder.path().join("as-text"), [&bytes[..], b"\r\n"].concat()).unwrap();
+    start("replay as-text").exits_with(0, "warning: a line end");
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;
     fs::write(folder.path().join("damaged"), bytes).unwrap();

@@ -122,6 +122,7 @@ pub(crate) struct ChunkReader<R> {
     /// Where `source` stands, unless a read has failed or has gone past the last chunk.
     position: Option<u64>,
     payload: Vec<u8>,
+    has_trailing_whitespace: bool,
 }
 
 impl<R: Read> ChunkReader<R> {
@@ -148,7 +149,14 @@ impl<R: Read> ChunkReader<R> {
             None => Err(FileError::Foreign),
             Some(_) => {
                 let position = Some(PREAMBLE_BYTES as u64);
-                Ok(Self { source, version, offset: 0, position, payload: Vec::new() })
+                Ok(Self {
+                    source,
+                    version,
+                    offset: 0,
+                    position,
+                    payload: Vec::new(),
+                    has_trailing_whitespace: false,
+                })
             }
         }
     }
@@ -157,8 +165,8 @@ impl<R: Read> ChunkReader<R> {
     pub(crate) fn next(&mut self) -> Result<u8, FileError> {
         loop {
             let tag = self.next_of_any_tag()?;
-            if tag == tag::END && !(self.payload.is_empty() && self.is_rest_blank()?) {
-                return Err(self.damaged());
+            if tag == tag::END {
+                self.check_end()?;
             }
             if tag < tag::FIRST_OPTIONAL {
                 return Ok(tag);
@@ -177,6 +185,10 @@ impl<R: Read> ChunkReader<R> {
 
     pub(crate) fn payload(&self) -> &[u8] {
         &self.payload
+    }
+
+    pub(super) fn has_trailing_whitespace(&self) -> bool {
+        self.has_trailing_whitespace
     }
 
     /// Reads the whole payload with `parse`.
@@ -215,19 +227,36 @@ impl<R: Read> ChunkReader<R> {
         if read as u64 == length { Ok(()) } else { Err(FileError::CutShort) }
     }
 
+    /// Editors, shells and uploads add a line end to what they take for text.
+    fn check_end(&mut self) -> Result<(), FileError> {
+        let mut has_whitespace = false;
+        let is_harmless = |byte: u8| {
+            has_whitespace |= byte != 0;
+            byte == 0 || byte.is_ascii_whitespace()
+        };
+        if !(self.payload.is_empty() && self.is_rest(is_harmless)?) {
+            return Err(self.damaged());
+        }
+        if has_whitespace {
+            tracing::warn!("the file has whitespace after its end: something took it for text");
+        }
+        self.has_trailing_whitespace = has_whitespace;
+        Ok(())
+    }
+
     /// After a power cut, a file system may leave zeros in place of the last writes.
     fn failed_checksum(&mut self) -> io::Result<FileError> {
-        let is_unwritten = self.payload.last() == Some(&0) && self.is_rest_blank()?;
+        let is_unwritten = self.payload.last() == Some(&0) && self.is_rest(|byte| byte == 0)?;
         Ok(if is_unwritten { FileError::CutShort } else { self.damaged() })
     }
 
-    fn is_rest_blank(&mut self) -> io::Result<bool> {
+    fn is_rest(&mut self, mut is_filler: impl FnMut(u8) -> bool) -> io::Result<bool> {
         const LONGEST_BLANK: u64 = 64 << 20;
         self.position = None;
         let mut rest = self.source.by_ref().take(LONGEST_BLANK + 1);
         loop {
             let bytes = rest.fill_buf()?;
-            let (length, is_blank) = (bytes.len(), bytes.iter().all(|&byte| byte == 0));
+            let (length, is_blank) = (bytes.len(), bytes.iter().all(|&byte| is_filler(byte)));
             if length == 0 || !is_blank {
                 return Ok(is_blank && rest.limit() > 0);
             }

@@ -11,7 +11,7 @@ use crate::Tick;
 pub enum FileError {
     /// The reader, the writer or the file system failed.
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Io(io::Error),
     /// The file does not begin as Rollstep's files do.
     #[error("this is not a Rollstep file")]
     Foreign,
@@ -77,4 +77,16 @@ pub enum FileError {
     /// The session has nothing to write, or is writing already.
     #[error("{0}")]
     NotNow(&'static str),
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        // The system's own words are "Illegal seek".
+        const NO_SEEK: &str =
+            "playback must seek, which a pipe can't: read it into a `Cursor` first";
+        Self::Io(match error.kind() {
+            kind @ io::ErrorKind::NotSeekable => io::Error::new(kind, NO_SEEK),
+            _ => error,
+        })
+    }
 }

@@ -169,6 +169,12 @@ impl<G: Game> Replay<G> {
         !self.index.is_complete
     }
 
+    /// Whether a line end or other whitespace follows the file's end. It plays all the same, but
+    /// whatever took it for text may damage the next one.
+    pub fn has_trailing_whitespace(&self) -> bool {
+        self.file.has_trailing_whitespace()
+    }
+
     /// How many recorded hashes playback has matched so far.
     pub fn hashes_checked(&self) -> u64 {
         self.hashes_checked
