@@ -79,6 +79,17 @@ fn the_queue_is_bounded() {
     assert_eq!(link.inner().0.len(), 8192);
 }
 
+#[test]
+fn the_queue_of_arrivals_is_bounded_too() {
+    let waiting = Mirror(vec![vec![0]; 8193].into());
+    let mut link = Conditioned::new(waiting, Conditions::new().delay(MS).both_directions(true));
+    while !link.inner().0.is_empty() {
+        assert_eq!(link.receive(&mut [0]).unwrap(), None);
+    }
+    link.poll(MS).unwrap();
+    assert_eq!(std::iter::from_fn(|| link.receive(&mut [0]).unwrap()).count(), 8192);
+}
+
 /// When each of `count` datagrams of 952 bytes, 1,000 with headers, arrives if all are sent at `at`.
 fn arrivals(link: &mut Conditioner, at: u32, count: usize) -> Vec<Option<u128>> {
     let arrival = |_| link.pass(at * MS, 952).next().map(|delay| (at * MS + delay).as_millis());
@@ -123,6 +134,15 @@ fn a_trace_is_read_as_editors_save_it() {
         assert_eq!(text.parse(), Ok(plain), "{text:?}");
     }
     assert_ne!("0\n7\n20".parse(), Ok(plain));
+}
+
+#[test]
+fn a_trace_may_reach_its_limits() {
+    assert!("4294967295".parse::<Trace>().is_ok());
+    let longest = "1\n".repeat(1 << 24);
+    assert!(longest.parse::<Trace>().is_ok());
+    let error = (longest + "1").parse::<Trace>().unwrap_err().to_string();
+    assert!(error.contains("line 16777217") && error.contains("at most"), "{error}");
 }
 
 #[test]

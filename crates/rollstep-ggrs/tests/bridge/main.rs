@@ -3,6 +3,7 @@
 mod adapter;
 mod counts;
 mod differential;
+mod limits;
 mod runner;
 mod sockets;
 mod support;

@@ -116,6 +116,25 @@ fn half_open(net: &mut Network, address: Address) -> bool {
 }
 
 #[test]
+fn a_cookie_is_good_for_10_to_20_seconds() {
+    for (made, used, is_good) in
+        [(0, 19_999, true), (0, 20_000, false), (9999, 19_999, true), (9999, 20_000, false)]
+    {
+        let mut net = Network::new(0, [0, 1].map(MODES[1]));
+        net.now = ms(made);
+        net.at(1).connect(0);
+        net.act(1, |it, now, mut out| it.poll(now, &mut out));
+        for _ in ["hello", "cookie"] {
+            net.deliver(&net.log.last().unwrap().clone());
+        }
+        net.now = ms(used);
+        net.deliver(&net.log[2].clone());
+        let step = |index: usize| net.log[index].bytes[6];
+        assert_eq!(step(3) != step(1), is_good, "made at {made} ms, used at {used} ms");
+    }
+}
+
+#[test]
 fn handshakes_are_limited_per_address_until_they_expire() {
     let mut net = Network::new(0, [0, 1].map(MODES[1]));
     assert!((0..8).all(|_| half_open(&mut net, 1)));

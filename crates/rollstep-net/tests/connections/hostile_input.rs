@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use rollstep_net::{Key, Refusal, Route, refuse, route};
+use rollstep_net::{Endpoint, Key, Refusal, Route, refuse, route};
+use std::time::Duration;
 
 #[test]
 fn junk_from_500_addresses_leaves_no_state_and_is_not_amplified() {
@@ -125,10 +126,41 @@ proptest! {
 
 #[test]
 fn a_contact_may_have_256_bytes() {
-    let mut endpoint = rollstep_net::Endpoint::<String>::new(MODES[1](0));
+    let mut endpoint = Endpoint::<String>::new(MODES[1](0));
     for (len, fits) in [(256, true), (257, false)] {
         let address = "a".repeat(len - 19);
         let contact = postcard::to_stdvec(&([1u8; 16], Some(address))).unwrap();
         assert_eq!((contact.len(), endpoint.dial(&contact).is_some()), (len, fits));
+    }
+}
+
+#[test]
+fn an_address_that_makes_a_contact_too_long_is_left_out() {
+    for (address_bytes, contact_bytes) in [(237, 256), (238, 17)] {
+        let [mut host, mut joiner] = [0, 1].map(|seed| Endpoint::<String>::new(MODES[1](seed)));
+        let (address, now) = ("a".repeat(address_bytes), Duration::ZERO);
+        let (mut request, mut answer) = (Vec::new(), Vec::new());
+        joiner.connect(String::new());
+        joiner.poll(now, &mut |_, bytes| request = bytes.to_vec());
+        for _round_trip in 0..3 {
+            host.receive(now, &address, &request, &mut |_, bytes| answer = bytes.to_vec());
+            joiner.receive(now, &String::new(), &answer, &mut |_, bytes| request = bytes.to_vec());
+        }
+        assert_eq!(host.contact(joiner.id()).unwrap().len(), contact_bytes);
+    }
+}
+
+#[test]
+fn a_datagram_may_have_1200_bytes() {
+    let mut net = Network::new(0, [0, 1].map(MODES[1]));
+    net.at(1).connect(0);
+    net.run(10);
+    // Another version's hello may have any length, and is answered with a refusal.
+    for (len, is_answered) in [(1200, true), (1201, false)] {
+        let (mut packet, sent) = (net.log[0].clone(), net.log.len());
+        packet.bytes[4] = 7;
+        packet.bytes.resize(len, 0);
+        net.deliver(&packet);
+        assert_eq!(net.log.len() > sent, is_answered, "{len} bytes");
     }
 }

@@ -3,6 +3,7 @@
 #[cfg(feature = "agones")]
 mod agones;
 mod faults;
+mod limits;
 mod lobbies;
 mod matches;
 mod shutdown;
