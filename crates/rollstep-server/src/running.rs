@@ -7,6 +7,7 @@ use rollstep::{Event, Game, Session, Status};
 
 use crate::directory::Entry;
 use crate::gate::Gate;
+use crate::log::shielded;
 use crate::meters::Meters;
 use crate::plan::UpdateHook;
 use crate::{Config, Ending, SharedPort, Update};
@@ -152,7 +153,7 @@ impl<G: Game> Running<G> {
         self.events.clear();
         self.events.extend(self.session.events());
         for event in &self.events {
-            log(event);
+            shielded(|| log(event));
             match *event {
                 Event::Ended { tick, hash, .. } => {
                     self.result = Some(Ending::Played { tick, hash })
@@ -175,7 +176,7 @@ impl<G: Game> Running<G> {
             server.meters.slow_ticks.increment(1);
             if now >= self.next_warning {
                 self.next_warning = now + SLOW_WARNING_INTERVAL;
-                tracing::warn!(?took, ?tick_length, "the match is slow");
+                shielded(|| tracing::warn!(?took, ?tick_length, "the match is slow"));
             }
         }
     }

@@ -64,7 +64,10 @@ fn the_threads_outlive_a_panic_in_any_call_of_the_subscriber() {
     let unattended = Settings::server(1).start_with(0);
     for is_broken in &BROKEN {
         is_broken.store(true, SeqCst);
-        assert_agreement(&open(&server, "", unattended.clone().last_tick(Tick::new(3))), &[]);
+        let played = open(&server, "", Settings::server(1).last_tick(Tick::new(3)));
+        let mut clients = [Client::join(&server, "")];
+        play_to_the_end(&mut clients);
+        assert_agreement(&played, &clients);
 
         // The porter logs this one.
         let hung = open(&server, "", unattended.clone());
