@@ -13,6 +13,7 @@ use rollstep_server::{Config, Ending, Finished, Match, Server, Termination};
 use crate::Failure;
 use crate::archive::Archive;
 use crate::referee::Referee;
+use crate::usher::{CHAT_RATE, grant_wishes};
 
 /// How often the main thread looks for a signal.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -112,6 +113,7 @@ impl<'a> Venue<'a> {
         let settings = Settings::server(args.players)
             .start_with(args.start_with.map_or(args.players, usize::from))
             .tick_rate(TICK_RATE)
+            .message_rate(CHAT_RATE)
             .last_tick(Tick::new(args.ticks));
         settings.check()?;
         #[cfg(feature = "prometheus")]
@@ -199,6 +201,7 @@ impl<'a> Venue<'a> {
         }
         plan = plan.on_update(move |update| {
             replay.iter_mut().for_each(|replay| replay.watch(update.events));
+            grant_wishes(update.session, update.events);
             referee.watch(update.session);
         });
         if let Some(key) = key {
