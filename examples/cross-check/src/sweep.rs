@@ -3,20 +3,20 @@
 use std::collections::{HashMap, HashSet};
 use std::hint::black_box;
 
-use rollstep::determinism::{Rng, encode, field, hash, hash_bytes};
+use rollstep::determinism::{Rng, encode, field, hash, hash_bytes, math};
 use serde::Serialize;
 
 const SAMPLES: usize = 100_000;
 
 /// A line for a function, over all pairs of arguments.
 macro_rules! function {
-    ($pairs:ident, $float:ident, $name:ident($x:ident $(, $y:ident)?), $method:ident) => {{
+    ($pairs:ident, $float:ident, $name:ident($x:ident $(, $y:ident $(, $z:ident)?)?), $method:ident) => {{
         let results = $pairs.iter().map(|&($x, $($y,)? ..)| {
             #[cfg(not(feature = "std-trig"))]
-            let result = rollstep::determinism::math::$name($x $(, $y)?);
+            let result = math::$name($x $(, $y $(, $z)?)?);
             #[cfg(feature = "std-trig")]
             #[allow(clippy::disallowed_methods, reason = "this feature exists to be unportable")]
-            let result = $x.$method($($y)?);
+            let result = $x.$method($($y $(, $z)?)?);
             result
         });
         describe(concat!(stringify!($float), " ", stringify!($name)), hash(&Vec::from_iter(results)))
@@ -42,13 +42,14 @@ macro_rules! lines {
         };
         pairs.resize_with(SAMPLES, || (argument(), argument()));
         let exact = pairs.iter().map(|&(x, y)| {
-            [x + y, x - y, x * y, x / y, x % y, x.sqrt(), x.mul_add(y, x), x * y + x, x.round(), x.floor()]
+            [x + y, x - y, x * y, x / y, x % y, x.sqrt(), x * y + x, x.round(), x.floor()]
         });
         [
             $(function!(pairs, $float, $name(x), $name),)*
             function!(pairs, $float, atan2(x, y), atan2),
             function!(pairs, $float, pow(x, y), powf),
             function!(pairs, $float, hypot(x, y), hypot),
+            function!(pairs, $float, mul_add(x, y, x), mul_add),
             describe(concat!(stringify!($float), " arithmetic"), hash(&Vec::from_iter(exact))),
         ]
         .concat()
@@ -62,8 +63,9 @@ struct Awkward {
     offset: isize,
     nans: (f32, f64),
     map: HashMap<usize, String>,
-    #[serde(with = "field::unordered")]
     set: HashSet<usize>,
+    #[serde(with = "field::unordered")]
+    marked_set: HashSet<usize>,
 }
 
 pub(crate) fn sweep() -> String {
@@ -77,10 +79,12 @@ pub(crate) fn sweep() -> String {
         nans: (black_box(-1.0_f32).sqrt(), black_box(0.0) * f64::INFINITY),
         map: deck.iter().map(|&card| (card, card.to_string())).collect(),
         set: deck.iter().copied().collect(),
+        marked_set: deck.iter().copied().collect(),
     };
     [
         lines!(f32, unit_f32, next_u32),
         lines!(f64, unit_f64, next_u64),
+        describe("math fingerprint", math::fingerprint()),
         describe("random numbers", hash(&(deck, rolls))),
         describe("state hash", hash(&awkward)),
         describe("state encoding", hash_bytes(&encode(&awkward).expect("it is plain data"))),

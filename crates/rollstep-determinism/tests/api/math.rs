@@ -38,10 +38,33 @@ fn a_sweep_is_close_to_std_and_its_bits_are_pinned() {
     assert_eq!(hash(&ours), 5_962_968_133_615_425_726);
 }
 
+/// If this fails after an update of libm, every stored replay of format 2 is refused.
+#[test]
+fn the_fingerprint_is_pinned() {
+    assert_eq!(math::fingerprint(), 4_050_823_492_231_256_254);
+}
+
+#[test]
+fn mul_add_rounds_once() {
+    let mut rng = Rng::new(2);
+    for _ in 0..1000 {
+        // With the rounded product taken off, what is left is exactly the rounding error.
+        let [x, y] = [(); 2].map(|()| rng.range(1..1_i64 << 24));
+        let product = x as f32 * y as f32;
+        assert_eq!(math::mul_add(x as f32, y as f32, -product) as i64, x * y - product as i64);
+        let [x, y] = [(); 2].map(|()| i128::from(rng.range(1..1_i64 << 53)));
+        let product = x as f64 * y as f64;
+        assert_eq!(math::mul_add(x as f64, y as f64, -product) as i128, x * y - product as i128);
+    }
+}
+
 #[test]
 fn the_clippy_list_fires_on_every_method_that_math_replaces() {
-    let names: Vec<_> =
-        results!(1_f32, 1_f32).iter().map(|result| result.0).chain(["powi", "log"]).collect();
+    let names: Vec<_> = results!(1_f32, 1_f32)
+        .iter()
+        .map(|result| result.0)
+        .chain(["powi", "log", "mul_add"])
+        .collect();
     let paths =
         ["f32", "f64"].map(|float| names.iter().map(move |name| format!("{float}::{name}")));
     let paths: Vec<_> = paths.into_iter().flatten().collect();
