@@ -7,6 +7,7 @@ use serde::de::value::U32Deserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 
 use crate::error::{Cause, DecodeError, MAX_DEPTH};
+use crate::output::name_bit;
 
 const BASE_MEMORY_BYTES: u64 = 16 << 20;
 const MEMORY_PER_INPUT_BYTE: u64 = 64;
@@ -22,15 +23,13 @@ type Decoded<T> = Result<T, DecodeError>;
 /// times their size, or if the type uses a serde attribute that postcard cannot do.
 #[inline]
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
-    let memory_left = (bytes.len() as u64)
-        .saturating_mul(MEMORY_PER_INPUT_BYTE)
-        .saturating_add(BASE_MEMORY_BYTES);
-    let mut decoder = Decoder { input: bytes, depth: 0, memory_left, slot_bytes: size_of::<T>() };
-    let value = T::deserialize(&mut decoder)?;
-    match decoder.input.len() {
-        0 => Ok(value),
-        extra => Err(Cause::Trailing(extra).into()),
-    }
+    Decoder::new(bytes).read_all()
+}
+
+/// The [`name_bit`] of each field that `T` asks for in these bytes.
+pub(crate) fn fields_read<T: DeserializeOwned>(bytes: &[u8]) -> u128 {
+    let mut decoder = Decoder { fields: Some(0), ..Decoder::new(bytes) };
+    decoder.read_all::<T>().ok().and(decoder.fields).unwrap_or(0)
 }
 
 struct Decoder<'de> {
@@ -39,9 +38,29 @@ struct Decoder<'de> {
     memory_left: u64,
     /// The room that is already paid for where the next value goes.
     slot_bytes: usize,
+    /// Kept only for [`fields_read`].
+    fields: Option<u128>,
 }
 
 impl<'de> Decoder<'de> {
+    #[inline]
+    fn new(input: &'de [u8]) -> Self {
+        let memory_left = (input.len() as u64)
+            .saturating_mul(MEMORY_PER_INPUT_BYTE)
+            .saturating_add(BASE_MEMORY_BYTES);
+        Self { input, depth: 0, memory_left, slot_bytes: 0, fields: None }
+    }
+
+    #[inline]
+    fn read_all<T: Deserialize<'de>>(&mut self) -> Decoded<T> {
+        self.slot_bytes = size_of::<T>();
+        let value = T::deserialize(&mut *self)?;
+        match self.input.len() {
+            0 => Ok(value),
+            extra => Err(Cause::Trailing(extra).into()),
+        }
+    }
+
     #[inline]
     fn scalar<T: Deserialize<'de>>(&mut self) -> Decoded<T> {
         let (value, rest) = postcard::take_from_bytes(self.input).map_err(|error| match error {
@@ -83,7 +102,7 @@ impl<'de> Decoder<'de> {
     #[inline]
     fn member<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Decoded<S::Value> {
         self.slot_bytes = size_of::<S::Value>();
-        seed.deserialize(self)
+        seed.deserialize(self).map_err(|error| error.within(type_name::<S::Value>()))
     }
 
     #[inline]
@@ -187,6 +206,9 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de> {
         fields: &[&str],
         visitor: V,
     ) -> Decoded<V::Value> {
+        if let Some(bits) = &mut self.fields {
+            fields.iter().for_each(|field| *bits |= name_bit(field));
+        }
         self.deserialize_tuple(fields.len(), visitor)
     }
 
@@ -231,8 +253,12 @@ impl<'de> de::VariantAccess<'de> for &mut Decoder<'de> {
     }
 
     #[inline]
-    fn struct_variant<V: Visitor<'de>>(self, fields: &[&str], visitor: V) -> Decoded<V::Value> {
-        self.deserialize_tuple(fields.len(), visitor)
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Decoded<V::Value> {
+        self.deserialize_struct("", fields, visitor)
     }
 }
 

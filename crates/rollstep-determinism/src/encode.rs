@@ -1,66 +1,38 @@
 //! Canonical postcard. Postcard writes the scalars; the structure is written here, so that maps can be sorted.
 
 use std::any::type_name;
+use std::fmt::Display;
 use std::ops::Range;
 
 use postcard::ser_flavors::Flavor;
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use crate::error::{Cause, EncodeError, MAX_DEPTH};
+use crate::output::{Output, Size, Sorting};
 use crate::scalar::{byte_of, canonical_f32, canonical_f64, exact_len, is_byte};
+use crate::type_names::{is_hash_map, is_hash_set, is_index_map};
 
 type Done = Result<(), EncodeError>;
 
 /// Encodes a value as postcard, such that equal values give equal bytes, the order of an `IndexMap` aside.
 ///
 /// Maps and `HashSet`s are sorted and every NaN is written alike. Fields that the hash rounds or leaves out are kept
-/// as they are. The result is allocated once, at its exact size.
+/// as they are. The result is allocated once, at its exact size. Unlike [`encode_checked`](crate::encode_checked), it
+/// can't tell whether the type will read the bytes back.
 ///
 /// # Errors
 /// If the type uses a serde attribute that postcard cannot do, nests too deep to decode, or fails by itself.
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, EncodeError> {
-    let mut size = Size(0);
-    value.serialize(Encoder { output: &mut size, depth: 0 })?;
-    let mut bytes = Vec::with_capacity(size.0);
-    value.serialize(Encoder { output: &mut bytes, depth: 0 })?;
-    Ok(bytes)
+    encode_into(value, Vec::with_capacity(encode_into(value, Size(0))?.0))
 }
 
-trait Output {
-    const NEEDS_ORDER: bool;
-    fn write(&mut self, bytes: &[u8]);
-    fn write_each(&mut self, bytes: impl Iterator<Item = u8>);
-}
-
-struct Size(usize);
-
-impl Output for Size {
-    const NEEDS_ORDER: bool = false;
-
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 += bytes.len();
-    }
-
-    fn write_each(&mut self, bytes: impl Iterator<Item = u8>) {
-        self.0 += bytes.size_hint().0;
-    }
-}
-
-impl Output for Vec<u8> {
-    const NEEDS_ORDER: bool = true;
-
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        match bytes {
-            [byte] => self.push(*byte),
-            _ => self.extend_from_slice(bytes),
-        }
-    }
-
-    fn write_each(&mut self, bytes: impl Iterator<Item = u8>) {
-        self.extend(bytes);
-    }
+#[inline]
+pub(crate) fn encode_into<T: Serialize + ?Sized, O: Output>(
+    value: &T,
+    mut output: O,
+) -> Result<O, EncodeError> {
+    value.serialize(Encoder { output: &mut output, depth: 0 })?;
+    Ok(output)
 }
 
 struct Encoder<'a, O> {
@@ -96,6 +68,17 @@ impl<O: Output> Encoder<'_, O> {
     #[inline]
     fn scalar(&mut self, value: impl Serialize) -> Done {
         postcard::serialize_with_flavor(&value, self.reborrow()).map_err(EncodeError::custom)
+    }
+
+    #[inline]
+    fn member<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        value.serialize(self.reborrow()).map_err(|error| error.within(type_name::<T>()))
+    }
+
+    #[inline]
+    fn open_variant(self, index: u32, name: &str) -> Result<Self, EncodeError> {
+        self.output.on_variant(name);
+        self.open(index)
     }
 
     /// Writes what comes before the members, and goes one level down.
@@ -136,18 +119,6 @@ impl<V> Sorter<V> {
         });
         self.entries.iter().map(|(key, value)| (&self.keys[key.clone()], value))
     }
-}
-
-/// Serde shows a set as a sequence, so only the name tells. A miss leaves the bytes valid, but unsorted.
-fn is_hash_set<T>() -> bool {
-    let name = type_name::<T>();
-    name.starts_with("&std::collections::hash::set::HashSet<")
-        || name.starts_with("&hashbrown::set::HashSet<")
-}
-
-/// A game picks this map for its order, which sorting would lose.
-fn is_index_map<T>() -> bool {
-    type_name::<T>().starts_with("&indexmap::map::IndexMap<")
 }
 
 macro_rules! scalars {
@@ -192,12 +163,17 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         Ok(())
     }
 
+    /// Serde's own would allocate a string.
+    fn collect_str<T: Display + ?Sized>(mut self, value: &T) -> Done {
+        self.scalar(format_args!("{value}"))
+    }
+
     fn serialize_none(mut self) -> Done {
         self.scalar(false)
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
-        value.serialize(self.open(true)?)
+        self.open(true)?.member(value)
     }
 
     fn serialize_unit(self) -> Done {
@@ -208,22 +184,23 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         Ok(())
     }
 
-    fn serialize_unit_variant(mut self, _: &str, variant: u32, _: &str) -> Done {
+    fn serialize_unit_variant(mut self, _: &str, variant: u32, name: &str) -> Done {
+        self.output.on_variant(name);
         self.scalar(variant)
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Done {
-        value.serialize(self.open(())?)
+        self.open(())?.member(value)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
         _: &str,
         variant: u32,
-        _: &str,
+        name: &str,
         value: &T,
     ) -> Done {
-        value.serialize(self.open(variant)?)
+        self.open_variant(variant, name)?.member(value)
     }
 
     fn serialize_seq(self, len: Option<usize>) -> Result<Self, EncodeError> {
@@ -234,14 +211,14 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         let mut items = items.into_iter();
         let len = exact_len(&items);
         let mut inner = self.serialize_seq(len)?;
-        if O::NEEDS_ORDER && is_hash_set::<I>() {
+        if O::SORTING != Sorting::None && is_hash_set::<I>() {
             let mut sorter = Sorter::new(len);
             items.try_for_each(|item| sorter.push(item, (), inner.depth))?;
             sorter.sorted().for_each(|(item, ())| inner.output.write(item));
         } else if is_byte::<I::Item>() {
             inner.output.write_each(items.map(byte_of));
         } else {
-            items.try_for_each(|item| item.serialize(inner.reborrow()))?;
+            items.try_for_each(|item| inner.member(&item))?;
         }
         Ok(())
     }
@@ -258,10 +235,10 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         self,
         _: &str,
         variant: u32,
-        _: &str,
+        name: &str,
         _: usize,
     ) -> Result<Self, EncodeError> {
-        self.open(variant)
+        self.open_variant(variant, name)
     }
 
     fn serialize_map(self, len: Option<usize>) -> Result<StreamedMap<'a, O>, EncodeError> {
@@ -275,17 +252,22 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         let mut entries = entries.into_iter();
         let len = exact_len(&entries);
         let mut inner = self.serialize_seq(len)?;
-        if !O::NEEDS_ORDER || is_index_map::<I>() {
+        let is_sorted = match O::SORTING {
+            Sorting::None => false,
+            Sorting::HashTables => is_hash_map::<I>(),
+            Sorting::Canonical => !is_index_map::<I>(),
+        };
+        if !is_sorted {
             return entries.try_for_each(|(key, value)| {
-                key.serialize(inner.reborrow())?;
-                value.serialize(inner.reborrow())
+                inner.member(&key)?;
+                inner.member(&value)
             });
         }
         let mut sorter = Sorter::new(len);
         entries.try_for_each(|(key, value)| sorter.push(key, value, inner.depth))?;
         sorter.sorted().try_for_each(|(key, value)| {
             inner.output.write(key);
-            value.serialize(inner.reborrow())
+            inner.member(value)
         })
     }
 
@@ -297,26 +279,27 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         self,
         _: &str,
         variant: u32,
-        _: &str,
+        name: &str,
         _: usize,
     ) -> Result<Self, EncodeError> {
-        self.open(variant)
+        self.open_variant(variant, name)
     }
 }
 
 macro_rules! members {
-    ($($kind:ident $method:ident($($name:ty)?))*) => {$(
+    ($($kind:ident $method:ident($($name:ident)?))*) => {$(
         impl<O: Output> ser::$kind for Encoder<'_, O> {
             type Ok = ();
             type Error = EncodeError;
 
             #[inline]
-            fn $method<T: Serialize + ?Sized>(&mut self, $(_: $name,)? value: &T) -> Done {
-                value.serialize(self.reborrow())
+            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Done {
+                $(self.output.on_field($name);)?
+                self.member(value)
             }
 
-            $(fn skip_field(&mut self, name: $name) -> Done {
-                Err(Cause::SkippedField(name).into())
+            $(fn skip_field(&mut self, $name: &'static str) -> Done {
+                Err(Cause::SkippedField($name).into())
             })?
 
             fn end(self) -> Done {
@@ -330,8 +313,8 @@ members! {
     SerializeTuple serialize_element()
     SerializeTupleStruct serialize_field()
     SerializeTupleVariant serialize_field()
-    SerializeStruct serialize_field(&'static str)
-    SerializeStructVariant serialize_field(&'static str)
+    SerializeStruct serialize_field(name)
+    SerializeStructVariant serialize_field(name)
 }
 
 /// A map with a hand-written `Serialize`, which lends each value only briefly, so that it has to be copied.
@@ -345,17 +328,17 @@ impl<O: Output> ser::SerializeMap for StreamedMap<'_, O> {
     type Error = EncodeError;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
-        if O::NEEDS_ORDER {
+        if O::SORTING == Sorting::Canonical {
             self.sorter.push(key, Vec::new(), self.encoder.depth)
         } else {
-            key.serialize(self.encoder.reborrow())
+            self.encoder.member(key)
         }
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
         match self.sorter.entries.last_mut() {
             Some((_, output)) => value.serialize(Encoder { output, depth: self.encoder.depth }),
-            None => value.serialize(self.encoder.reborrow()),
+            None => self.encoder.member(value),
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::type_names::{is_built_in, shorten};
+
 /// How deep values may nest. Encoding checks it too, so that the fault shows where the value is made.
 pub(crate) const MAX_DEPTH: usize = 128;
 const MAX_MESSAGE_CHARS: usize = 200;
@@ -39,9 +41,62 @@ pub(crate) enum Cause {
     Expansion,
     #[error("{0}")]
     Custom(String),
+    #[error("its Serialize writes something else each time")]
+    Unsteady,
+    #[error("{0}{hint}", hint = .0.0.hint())]
+    Unreadable(DecodeError),
+    #[error("{0}; look for #[serde(skip)] or #[serde(skip_deserializing)] on a variant before it")]
+    OtherVariant(String),
+    #[error(
+        "{0}; look for a Serialize and a Deserialize that disagree, or a field with only one of \
+         #[serde(skip_serializing)] and #[serde(skip_deserializing)]"
+    )]
+    Changed(String),
+    /// The innermost type that is not Rust's own.
+    #[error("in `{name}`, {0}", name = shorten(.1))]
+    Within(Box<Cause>, &'static str),
+    /// The type of the whole value.
+    #[error("`{1}` {verb}: {0}", verb = .0.verb())]
+    Of(Box<Cause>, String),
 }
 
 impl Cause {
+    #[cold]
+    fn within(self: Box<Self>, name: &'static str) -> Box<Self> {
+        if matches!(*self, Self::Within(..)) || is_built_in(name) {
+            return self;
+        }
+        Box::new(Self::Within(self, name))
+    }
+
+    fn verb(&self) -> &'static str {
+        match self {
+            Self::Unreadable(_) => "can't be read back",
+            Self::OtherVariant(_) | Self::Changed(_) => "changes when it is read back",
+            _ => "can't be serialized",
+        }
+    }
+
+    /// What makes a type fail in this way on bytes that it has just written.
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::Within(cause, _) => cause.hint(),
+            Self::Truncated => {
+                "; look for #[serde(skip_serializing)] or #[serde(skip_serializing_if)] on a field, \
+                 #[serde(skip)] on a variant, or a Serialize and a Deserialize that disagree"
+            }
+            Self::Trailing(_) => {
+                "; look for #[serde(skip_deserializing)] on a field, #[serde(skip)] on a variant, \
+                 #[serde(tag)], or a Serialize and a Deserialize that disagree"
+            }
+            Self::Invalid(_) | Self::Custom(_) => {
+                "; look for #[serde(skip)] on a variant, #[serde(tag)], a field that is skipped in one \
+                 direction, or a Deserialize that refuses what Serialize writes"
+            }
+            _ => "",
+        }
+    }
+
     /// A type's own message may quote the bytes that it was given.
     fn custom(message: impl Display) -> Self {
         let mut text = String::new();
@@ -52,6 +107,23 @@ impl Cause {
             }
         }
         Self::Custom(text)
+    }
+}
+
+impl EncodeError {
+    pub(crate) fn within(self, name: &'static str) -> Self {
+        Self(self.0.within(name))
+    }
+
+    #[cold]
+    pub(crate) fn of(self, name: String) -> Self {
+        Cause::Of(self.0, name).into()
+    }
+}
+
+impl DecodeError {
+    pub(crate) fn within(self, name: &'static str) -> Self {
+        Self(self.0.within(name))
     }
 }
 

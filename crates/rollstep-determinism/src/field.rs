@@ -1,7 +1,7 @@
 //! Serde attributes that say how a field counts in the [`hash`](crate::hash()) and the [`diff`](crate::diff()).
 //!
-//! A marked field is still saved in full, in any format. To mark something that is not a field, such as the sets
-//! in a `Vec<HashSet<_>>`, put it in a struct of its own.
+//! A marked field is still saved in full, in any format. To mark something that is not a field, such as the inner
+//! lists of a `Vec<Vec<_>>`, put it in a struct of its own.
 //!
 //! ```
 //! use rollstep_determinism::field;
@@ -9,7 +9,7 @@
 //! #[derive(serde::Serialize, serde::Deserialize)]
 //! struct World {
 //!     #[serde(with = "field::unordered")]
-//!     visited: std::collections::HashSet<u32>,
+//!     loot: Vec<u32>,
 //!     #[serde(with = "field::Rounded::<2>")]
 //!     camera: [f32; 2],
 //!     #[serde(with = "field::unhashed")]
@@ -42,9 +42,10 @@ macro_rules! mark_functions {
     };
 }
 
-/// The order of a set, `Vec` or array does not count; how often an item occurs does. Every `HashSet` needs this.
+/// The order of a set, `Vec` or array does not count; how often an item occurs does.
 ///
-/// It reaches through an `Option` or a newtype, but not into the items. Maps are unordered without it.
+/// It reaches through an `Option` or a newtype, but not into the items. Maps, and the `HashSet`s of std and hashbrown,
+/// are unordered without it.
 pub mod unordered {
     use super::*;
 

@@ -1,5 +1,6 @@
 //! The state hash. `docs/state-hash.md` defines it.
 
+use std::cell::Cell;
 use std::hash::Hasher as _;
 use std::mem;
 
@@ -9,20 +10,48 @@ use twox_hash::xxhash3_64::{DEFAULT_SECRET_LENGTH, RawHasher, SecretBuffer};
 use crate::EncodeError;
 use crate::marks::{self, Marks};
 use crate::scalar::{byte_of, canonical_f32, canonical_f64, exact_len, is_byte};
+use crate::type_names::is_hash_set;
 
 const BUFFER_BYTES: usize = 256;
 const BLOB_BLOCK_BYTES: usize = 4096;
 
 type Done = Result<(), EncodeError>;
 
-/// The hash of a state, the same on every platform and in every release. It does not allocate.
+thread_local! {
+    /// Set within [`with_ordered_sets`].
+    pub(crate) static ARE_SETS_ORDERED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The hash of a state, the same on every platform. It does not allocate.
 ///
-/// The width of `usize`, the bits of a NaN and the order of a map do not count. The order of a `HashSet` does,
-/// unless it is marked [`unordered`](crate::field::unordered). If the value's `Serialize` fails, the hash covers what
-/// came before. It finds accidents; it does not resist someone who wants a collision.
+/// The width of `usize`, the bits of a NaN and the order of a map or of a std or hashbrown `HashSet` do not count. If
+/// the value's `Serialize` fails, the hash covers what came before. It finds accidents; it does not resist someone who
+/// wants a collision.
 #[inline]
 pub fn hash<T: Serialize + ?Sized>(value: &T) -> u64 {
     hash_marked(value, Marks::default())
+}
+
+/// Runs `run` with the [`hash`] that files of format 1 hold, in which the order of an unmarked `HashSet` counts.
+///
+/// It holds for this thread only. Meanwhile a [`Shared`](crate::Shared) neither uses nor keeps a remembered hash.
+pub fn with_ordered_sets<R>(run: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ARE_SETS_ORDERED.set(self.0);
+        }
+    }
+
+    let _restore = Restore(ARE_SETS_ORDERED.replace(true));
+    run()
+}
+
+/// Whether this collection counts as unordered without a mark.
+#[inline]
+pub(crate) fn is_unordered<I>() -> bool {
+    is_hash_set::<I>() && !ARE_SETS_ORDERED.get()
 }
 
 /// The 64-bit XXH3 of the bytes.
@@ -272,6 +301,7 @@ impl<'a> Serializer for &'a mut Hasher {
 
     #[inline]
     fn serialize_seq(self, len: Option<usize>) -> Result<Items<'a>, EncodeError> {
+        self.marks.unordered |= self.marks.is_rough;
         if !self.marks.unordered {
             self.serialize_u64(len.map_or(u64::MAX, |len| len as u64))?;
         }
@@ -281,7 +311,10 @@ impl<'a> Serializer for &'a mut Hasher {
     #[inline]
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Done {
         let mut items = items.into_iter();
-        let mut sequence = self.serialize_seq(exact_len(&items))?;
+        let len = exact_len(&items);
+        // A set that has only one order keeps the hash that it has in format 1.
+        self.marks.unordered |= is_unordered::<I>() && len > Some(1);
+        let mut sequence = self.serialize_seq(len)?;
         match sequence.unordered {
             None => sequence.hasher.add_each(items)?,
             Some(_) => items

@@ -3,7 +3,8 @@
 //! - [`math`] and [`Rng`] make a step give the same result on every platform.
 //! - [`hash()`] tells whether two states agree, and [`diff()`] tells where they do not. The attributes in [`field`]
 //!   say what counts.
-//! - [`encode()`] and [`decode()`] turn a state into bytes and back.
+//! - [`encode()`] and [`decode()`] turn a state into bytes and back. [`encode_checked`] also refuses a type that would
+//!   misread them.
 //! - [`Shared`] and [`SharedMap`] make a large world cheap to clone and hash.
 //!
 //! ```
@@ -20,6 +21,7 @@
 //! assert_eq!(diff(&here, &host, 10)[0].to_string(), "monsters[0].hp: 38 vs 40");
 //! ```
 
+mod checked;
 mod decode;
 mod diff;
 mod encode;
@@ -28,16 +30,19 @@ pub mod field;
 mod hash;
 mod marks;
 pub mod math;
+mod output;
 mod rng;
 mod scalar;
 mod shared;
 mod shared_map;
+mod type_names;
 
+pub use checked::encode_checked;
 pub use decode::decode;
 pub use diff::{Difference, diff};
 pub use encode::encode;
 pub use error::{DecodeError, EncodeError};
-pub use hash::{hash, hash_bytes, hash_pod};
+pub use hash::{hash, hash_bytes, hash_pod, with_ordered_sets};
 pub use rng::{Integer, Rng};
 pub use shared::Shared;
 pub use shared_map::SharedMap;

@@ -32,10 +32,16 @@ thread_local! {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Marks {
     pub(crate) unordered: bool,
+    /// Every sequence is unordered, at any depth.
+    pub(crate) is_rough: bool,
     decimals: Option<u8>,
 }
 
 impl Marks {
+    /// Hides what may differ each time that a value is read: the order of another crate's set, and the last bits of a
+    /// vector that is normalised again.
+    pub(crate) const ROUGH: Self = Self { unordered: false, is_rough: true, decimals: Some(4) };
+
     /// The marks within the newtype of this name.
     #[inline]
     pub(crate) fn within_newtype(self, name: &str) -> Self {
@@ -44,6 +50,7 @@ impl Marks {
         Self {
             unordered: self.unordered || name == UNORDERED,
             decimals: decimals.or(self.decimals),
+            ..self
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::hash::ARE_SETS_ORDERED;
 use crate::{hash, marks};
 
 /// A part of a state that seldom changes. Until it is [edited](Self::edit), cloning and hashing it cost next to
@@ -100,6 +101,9 @@ impl<T, S: Copy> Cached<T, S> {
     }
 
     pub(crate) fn summary(&self, summarise: impl FnOnce(&T) -> S) -> S {
+        if ARE_SETS_ORDERED.get() {
+            return summarise(self.get());
+        }
         *self.0.1.get_or_init(|| summarise(self.get()))
     }
 

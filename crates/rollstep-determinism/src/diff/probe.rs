@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::ser::{self, Serialize, Serializer};
 
-use crate::hash::{Hasher, hash_marked};
+use crate::hash::{Hasher, hash_marked, is_unordered};
 use crate::marks::{self, Marks};
 use crate::scalar::exact_len;
 use crate::{EncodeError, hash_bytes};
@@ -205,7 +205,8 @@ impl<'a> Serializer for Probe<'a> {
     }
 
     /// Jumps to the items that matter, which a slice does at no cost.
-    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Answered {
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(mut self, items: I) -> Answered {
+        self.marks.unordered |= is_unordered::<I>();
         let mut items = items.into_iter();
         let mut members = self.open(Kind::Sequence, "")?;
         let len = exact_len(&items);

@@ -1,6 +1,6 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use rollstep_determinism::{hash, hash_bytes, hash_pod};
+use rollstep_determinism::{Shared, diff, hash, hash_bytes, hash_pod, with_ordered_sets};
 
 use crate::world::{Order, world};
 
@@ -43,7 +43,7 @@ fn what_is_not_state_does_not_count() {
     right.camera = (1.004, -0.001);
     right.frames = 99;
     assert_eq!(hash(&left), hash(&right));
-    assert_eq!(rollstep_determinism::diff(&left, &right, 9), []);
+    assert_eq!(diff(&left, &right, 9), []);
 }
 
 #[test]
@@ -57,4 +57,27 @@ fn equal_unordered_items_do_not_cancel() {
 fn hashing_does_not_allocate() {
     let world = world(1, 1000);
     assert_eq!(allocation_counter::measure(|| assert_ne!(hash(&world), 0)).count_total, 0);
+}
+
+#[test]
+fn the_order_of_a_hash_set_does_not_count_and_its_items_do() {
+    let sets = |last| vec![(0..50).chain([last]).collect::<HashSet<u32>>(), HashSet::from([7])];
+    assert_eq!(hash(&sets(60)), hash(&sets(60)));
+    let found: Vec<_> = diff(&sets(60), &sets(61), 9).iter().map(ToString::to_string).collect();
+    assert_eq!(found, ["[0][*]: 60 vs (missing)", "[0][*]: (missing) vs 61"]);
+
+    let sum = hash_bytes(&[1]).wrapping_add(hash_bytes(&[2]));
+    assert_eq!(hash(&HashSet::from([1_u8, 2])), hash_pod(&[2, sum]));
+    assert_eq!(hash(&HashSet::from([1_u8])), hash(&vec![1_u8]));
+}
+
+#[test]
+fn the_hash_of_format_1_neither_reads_nor_leaves_a_remembered_hash() {
+    let set: HashSet<u32> = (0..50).collect();
+    let (ordered, unordered) = (hash(&hash(&Vec::from_iter(&set))), hash(&hash(&set)));
+    let shared = Shared::new(set);
+    for _ in 0..2 {
+        assert_eq!(with_ordered_sets(|| hash(&shared)), ordered);
+        assert_eq!(hash(&shared), unordered);
+    }
 }

@@ -1,9 +1,11 @@
 //! The crate through its public API.
 
+mod checked;
 mod codec;
 mod diff;
 mod hash;
 mod math;
 mod rng;
 mod shared;
+mod types;
 mod world;
