@@ -139,6 +139,14 @@ fn small_input_cannot_become_a_huge_value() {
 }
 
 #[test]
+fn a_value_may_take_16_mib_and_64_times_its_bytes() {
+    // The length takes three bytes, and each item counts as 16.
+    let most = ((16_u32 << 20) + 64 * 3) / 16;
+    assert_eq!(decode::<Vec<()>>(&encode(&most).unwrap()).unwrap().len(), most as usize);
+    assert_refused::<Vec<()>>(&encode(&(most + 1)).unwrap(), "too much memory");
+}
+
+#[test]
 fn unsupported_attributes_are_named() {
     #[derive(Serialize)]
     struct Flat {

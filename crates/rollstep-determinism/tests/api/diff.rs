@@ -149,3 +149,19 @@ fn a_noisy_field_leaves_room_for_the_others() {
 fn nothing_is_missing_from_an_array_whose_values_have_moved() {
     assert_eq!(lines(&[3, 2, 1], &[2, 1, 0]), ["[0]: 3 vs 2", "[1]: 2 vs 1", "[2]: 1 vs 0"]);
 }
+
+#[test]
+fn a_text_of_80_characters_is_whole() {
+    // Two of them are the quotes.
+    let text = |len| diff(&"é".repeat(len), &String::new(), 1)[0].left().to_owned();
+    assert_eq!(text(78), format!("\"{}\"", "é".repeat(78)));
+    assert_eq!(text(79), format!("\"{}…", "é".repeat(79)));
+}
+
+#[test]
+fn a_run_of_up_to_64_missing_items_is_recognised() {
+    let all: Vec<u32> = (0..1000).collect();
+    let differences = |run: usize| diff(&all, &[&all[..100], &all[100 + run..]].concat(), 2000);
+    assert_eq!(differences(64).len(), 64);
+    assert!(differences(65).len() > 65);
+}
