@@ -12,5 +12,6 @@ mod playback;
 mod reading;
 mod recording;
 mod reports;
+mod sets;
 mod setup;
 mod snapshots;

@@ -104,7 +104,7 @@ fn a_state_that_would_not_load_is_neither_saved_nor_recorded() {
     session.update_at(seconds(0), &mut world, ()).unwrap();
     assert!(session.events().any(|event| matches!(event, Event::RecordingStopped { .. })));
     let error = session.save_snapshot_to(&world, disk.clone()).unwrap_err();
-    assert!(error.to_string().starts_with("the state would not load again"), "{error}");
+    assert!(error.to_string().starts_with("the state `Unreadable` can't be read back"), "{error}");
     assert!(disk.bytes().is_empty());
 }
 

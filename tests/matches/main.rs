@@ -29,3 +29,4 @@ mod sealing;
 mod setup;
 mod spectators;
 mod switching;
+mod types;

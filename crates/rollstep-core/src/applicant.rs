@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::game::world::encode_profile;
+use crate::game::codec::encode_profile;
 use crate::limits::tidy;
 use crate::{Config, Error, PeerId, Players, Profiles, Refusal};
 

@@ -4,17 +4,22 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use rollstep::determinism::{Difference, decode, diff, encode};
-use rollstep::{Commands, Error, Game, Player, Players, Record, Settings, Tick};
+use rollstep::determinism::{Difference, decode, diff, encode_checked};
+use rollstep::limits::MAX_PLAYERS;
+use rollstep::{
+    Commands, Error, Game, Messages, Player, Players, Profiles, Record, Settings, Tick,
+};
 
 const MAX_DIFFERENCES: usize = 8;
 /// The serialized states that are kept, to name the fields that differ in the second run.
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
-type AddCommands<'a, G> = Box<dyn FnMut(Record<G>, &G) -> Result<Record<G>, Error> + 'a>;
+type AddToRecord<'a, G> = Box<dyn FnMut(Record<G>, &G) -> Result<Record<G>, Error> + 'a>;
 
 /// Runs every tick of a game in several ways that must give the same state, and names the first
 /// tick and field that differ. See [`Trial`] for the ways.
+///
+/// It also reads back every state, input, command, effect, profile and message, as a session would.
 ///
 /// ```
 /// # use rollstep::{Game, Step};
@@ -32,7 +37,10 @@ type AddCommands<'a, G> = Box<dyn FnMut(Record<G>, &G) -> Result<Record<G>, Erro
 #[must_use]
 pub struct Checker<'a, G: Game> {
     new_world: Box<dyn FnMut() -> G + 'a>,
-    add_commands: Option<AddCommands<'a, G>>,
+    add_commands: Option<AddToRecord<'a, G>>,
+    add_profiles: Option<AddToRecord<'a, G>>,
+    /// Why the first message that can't be sent is refused.
+    bad_message: Option<Error>,
     players: usize,
     ticks: u64,
     tick_rate: u32,
@@ -47,6 +55,8 @@ impl<'a, G: Game> Checker<'a, G> {
         Self {
             new_world: Box::new(new_world),
             add_commands: None,
+            add_profiles: None,
+            bad_message: None,
             players: 2,
             ticks: 600,
             tick_rate: 60,
@@ -88,6 +98,7 @@ impl<'a, G: Game> Checker<'a, G> {
     ) -> Result<(), CheckError> {
         let settings = Settings::server(self.players).tick_rate(self.tick_rate);
         settings.last_tick(Tick::new(self.ticks)).check()?;
+        self.bad_message.take().map_or(Ok(()), Err)?;
         let players: Players = (0..self.players).map(Player::new).collect();
         let began = Instant::now();
         let mut world = (self.new_world)();
@@ -100,13 +111,20 @@ impl<'a, G: Game> Checker<'a, G> {
         let mut kept_bytes = 0;
         let mut inputs = vec![G::Input::default(); self.players];
         for tick in (1..=self.ticks).map(Tick::new) {
-            let guess = self.record(tick, players, &inputs)?.guessed(players);
-            inputs = players.iter().map(|player| script(player, tick, &world)).collect();
+            let mut guess = self.record(tick, players, &inputs)?.guessed(players);
+            let new = players.iter().map(|player| script(player, tick, &world)).collect();
+            let last = std::mem::replace(&mut inputs, new);
             let mut record = self.record(tick, players, &inputs)?;
+            for (player, (last, input)) in players.iter().zip(last.into_iter().zip(&inputs)) {
+                check_derived_inputs(&world, player, last, input)?;
+            }
+            if let Some(add_profiles) = &mut self.add_profiles {
+                (record, guess) = (add_profiles(record, &world)?, add_profiles(guess, &world)?);
+            }
             if let Some(add_commands) = &mut self.add_commands {
                 record = add_commands(record, &world)?;
             }
-            record.run(&mut world);
+            run(&record, &mut world)?;
             let state = State::of(&world, tick)?;
 
             let mut joiner = self.joiner(&bytes, tick - 1)?;
@@ -116,7 +134,7 @@ impl<'a, G: Game> Checker<'a, G> {
             bytes.clone_from(&state.bytes);
             kept_bytes += bytes.len();
             past.push((record, state));
-            rollback.mispredict(&guess, self.depth);
+            rollback.mispredict(&guess, self.depth)?;
             rollback.resimulate(&past, 1 + tick.get() as usize % self.depth)?;
             if kept_bytes > MAX_KEPT_BYTES
                 && let Some(old) = past.len().checked_sub(self.depth)
@@ -171,6 +189,31 @@ impl<'a, G: Commands> Checker<'a, G> {
     }
 }
 
+impl<'a, G: Profiles> Checker<'a, G> {
+    /// Gives the players these profiles, in slot order.
+    pub fn profiles(self, profiles: impl IntoIterator<Item = G::Profile>) -> Self
+    where
+        G::Profile: 'a,
+    {
+        let profiles = Vec::from_iter(profiles);
+        let add = move |record: Record<G>, _: &G| {
+            let mut owned = (0..MAX_PLAYERS).map(Player::new).zip(&profiles);
+            owned.try_fold(record, |record, (player, profile)| record.profile(player, profile))
+        };
+        Self { add_profiles: Some(Box::new(add)), ..self }
+    }
+}
+
+impl<G: Messages> Checker<'_, G> {
+    /// Also checks that each of these messages would arrive as it was sent.
+    pub fn messages(mut self, messages: impl IntoIterator<Item = G::Message>) -> Self {
+        let mut results = messages.into_iter().map(|it| encode_checked::<_, Vec<u8>>(&it));
+        let error = results.find_map(Result::err).map(|error| format!("the message {error}"));
+        self.bad_message = self.bad_message.or(error.map(Error::Encoding));
+        self
+    }
+}
+
 impl<G: Game> fmt::Debug for Checker<'_, G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Checker")
@@ -178,6 +221,30 @@ impl<G: Game> fmt::Debug for Checker<'_, G> {
             .field("ticks", &self.ticks)
             .finish_non_exhaustive()
     }
+}
+
+fn run<G: Game>(record: &Record<G>, world: &mut G) -> Result<(), Error> {
+    record.run(world).error().cloned().map_or(Ok(()), Err)
+}
+
+/// A session also sends what the game makes of its players' inputs.
+fn check_derived_inputs<G: Game>(
+    world: &G,
+    player: Player,
+    last: G::Input,
+    input: &G::Input,
+) -> Result<(), Error> {
+    let guess = world.guess_input(player, input.clone());
+    let derived = [
+        ("guess_input", guess.clone()),
+        ("fade_guess", world.fade_guess(player, guess, 1)),
+        ("merge_inputs", world.merge_inputs(player, last, input.clone())),
+        ("validate_input", world.validate_input(player, input.clone())),
+    ];
+    derived.iter().try_for_each(|(method, input)| {
+        let refusal = |error| Error::Encoding(format!("from `{method}`, the input {error}"));
+        encode_checked::<_, Vec<u8>>(input).map(drop).map_err(refusal)
+    })
 }
 
 /// A tick's result in the straight run.
@@ -190,7 +257,7 @@ struct State {
 impl State {
     fn of<G: Game>(world: &G, tick: Tick) -> Result<Self, CheckError> {
         let snapshot = world.save();
-        let bytes = encode(&snapshot).map_err(|error| CheckError::snapshot(tick, error))?;
+        let bytes = encode_checked(&snapshot).map_err(|error| CheckError::snapshot(tick, error))?;
         Ok(Self { hash: world.hash(&snapshot), bytes })
     }
 }
@@ -207,7 +274,7 @@ impl<G: Game> Rollback<G> {
         Self { world, saved: VecDeque::new() }
     }
 
-    fn mispredict(&mut self, guess: &Record<G>, depth: usize) {
+    fn mispredict(&mut self, guess: &Record<G>, depth: usize) -> Result<(), Error> {
         let reused = (self.saved.len() >= depth).then(|| self.saved.pop_front()).flatten();
         self.saved.push_back(match reused {
             Some(mut snapshot) => {
@@ -216,7 +283,7 @@ impl<G: Game> Rollback<G> {
             }
             None => self.world.save(),
         });
-        guess.run(&mut self.world);
+        run(guess, &mut self.world)
     }
 
     /// Runs the last `depth` ticks of `past` again.
@@ -265,7 +332,9 @@ impl Trial {
             Self::RoundTrip => (
                 "in a new world that loaded the serialized state",
                 "a field missing from the snapshot (a dependency may skip one too), iteration over \
-                 a HashMap, a static, a clock or unseeded randomness",
+                 a HashMap, a static, a clock, unseeded randomness, or a SlotMap or Slab with \
+                 removals (serde loses the order of its free slots: use a BTreeMap with ids of \
+                 your own)",
             ),
             Self::Rollback => (
                 "after a rollback",
@@ -301,7 +370,8 @@ pub enum CheckError {
         /// What went wrong.
         reason: String,
     },
-    /// A session would refuse one of the checker's settings, an input or a command.
+    /// A session would refuse one of the checker's settings, or an input, command, effect, profile
+    /// or message.
     #[error(transparent)]
     Refused(#[from] Error),
 }

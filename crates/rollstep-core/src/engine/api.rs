@@ -6,12 +6,12 @@ use super::Core;
 use crate::authority::{HostOps, missing_players};
 use crate::commands::Outbox;
 use crate::context::{Context, Network};
-use crate::game::world::{Lent, Store, encode_command};
+use crate::game::codec::{encode_command, encode_input};
+use crate::game::world::{Lent, Store};
 use crate::host::Host;
 use crate::overview::{peer_stats, planned_mode, status};
 use crate::replication::receive;
 use crate::roster::{Departure, on_connected, on_disconnected, on_replaced};
-use crate::wire::InputBytes;
 use crate::{
     CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, Mode,
     Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick, Topology, Waiting,
@@ -105,7 +105,7 @@ impl<G: Game> Engine<G> {
     /// Sets the input of a local player or bot.
     pub fn set_input(&mut self, player: Player, input: &G::Input) -> Result<(), Error> {
         let is_playing = self.status() == Status::Playing;
-        self.core.controls.set_input(player, InputBytes::encode(input)?, is_playing)
+        self.core.controls.set_input(player, encode_input(input)?, is_playing)
     }
 
     /// The oldest unread event.

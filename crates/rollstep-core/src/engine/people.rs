@@ -1,7 +1,7 @@
 //! The engine's calls for accounts, the lobby, bots, profiles and messages.
 
 use super::Engine;
-use crate::game::world::{encode_message, encode_profile};
+use crate::game::codec::{encode_message, encode_profile};
 use crate::link::message::Wishes;
 use crate::{
     Error, Game, Message, Messages, Participant, PeerId, Players, Profiles, Settings, Status, Who,

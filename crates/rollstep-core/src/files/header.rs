@@ -2,11 +2,14 @@
 
 use std::io::{self, Read, Write};
 
+use rollstep_determinism::with_ordered_sets;
+
 use super::FileError;
 use super::chunk::{ChunkReader, ChunkWriter, VERSION, tag};
+use crate::game::Output;
 use crate::limits::{MAX_PLAYERS, tidy};
 use crate::record::{RawRecord, Roster};
-use crate::{Game, Player, Players, Tick};
+use crate::{Game, Player, Players, Step, Tick};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
@@ -47,6 +50,31 @@ impl Header {
         })?;
         let (found, wanted) = (tidy(identity), tidy(&game.identity()));
         if found == wanted { Ok(header) } else { Err(FileError::OtherGame { found, wanted }) }
+    }
+
+    /// Runs a recorded tick. A step may hash a set too.
+    pub(super) fn step<G: Game>(
+        self,
+        world: &mut G,
+        record: &RawRecord,
+        inputs: &mut Vec<G::Input>,
+        output: &mut Output,
+    ) {
+        let mut step = || Step::run(world, record, false, inputs, output);
+        if self.version == 1 { with_ordered_sets(step) } else { step() }
+    }
+
+    /// The world's hash, as this file has them. Format 1's differs only for a state with a set, and
+    /// can use nothing that `Shared` remembers, so it is taken only if today's is not expected.
+    pub(super) fn hash<G: Game>(self, world: &G, is_expected: impl Fn(u64) -> bool) -> u64 {
+        let hash = || match world.as_snapshot() {
+            Some(snapshot) => world.hash(snapshot),
+            None => world.hash(&world.save()),
+        };
+        match hash() {
+            found if self.version > 1 || is_expected(found) => found,
+            _ => with_ordered_sets(hash),
+        }
     }
 
     /// A record with nobody in it.

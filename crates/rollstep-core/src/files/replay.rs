@@ -14,7 +14,7 @@ use super::{FileError, FileKind};
 use crate::game::Output;
 use crate::record::RawRecord;
 use crate::timeline::EffectLedger;
-use crate::{EffectEvent, Effects, Game, Players, Record, Step, Tick};
+use crate::{EffectEvent, Effects, Game, Players, Record, Tick};
 
 /// The most play that one [`Replay::advance`] catches up on.
 const LONGEST_ADVANCE: Duration = Duration::from_secs(10);
@@ -246,7 +246,11 @@ impl<G: Game> Replay<G> {
             entered.ok_or_else(|| self.file.damaged())?;
         }
         self.upcoming.advance(&mut self.record, self.header).ok_or_else(|| self.file.damaged())?;
-        Step::run(world, &self.record, false, &mut self.inputs, &mut self.output);
+        self.header.step(world, &self.record, &mut self.inputs, &mut self.output);
+        // The match that was recorded went on without it, so playback does too.
+        if let Some(error) = self.output.fault.take() {
+            tracing::error!(%error, "an effect is left out");
+        }
         Ok(())
     }
 
@@ -256,8 +260,11 @@ impl<G: Game> Replay<G> {
             return Ok(());
         }
         self.plan_check();
-        let (hash, recorded) = (hash_of(world), self.stretch().hashes.at(tick));
-        let missed = self.stretch().keyframes.at(tick).filter(|keyframe| keyframe.hash != hash);
+        let (recorded, keyframe) =
+            (self.stretch().hashes.at(tick), self.stretch().keyframes.at(tick));
+        let expected = [recorded, keyframe.map(|keyframe| keyframe.hash)];
+        let hash = self.header.hash(world, |hash| expected.contains(&Some(hash)));
+        let missed = keyframe.filter(|keyframe| keyframe.hash != hash);
         if missed.is_some() {
             self.load(world, self.stretch, tick)?;
         }
@@ -290,12 +297,5 @@ impl<G: Game> fmt::Debug for Replay<G> {
             .field("tick", &self.tick())
             .field("ticks", &self.ticks())
             .finish_non_exhaustive()
-    }
-}
-
-pub(super) fn hash_of<G: Game>(world: &G) -> u64 {
-    match world.as_snapshot() {
-        Some(snapshot) => world.hash(snapshot),
-        None => world.hash(&world.save()),
     }
 }

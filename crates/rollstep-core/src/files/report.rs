@@ -10,7 +10,6 @@ use super::fields::put_varint;
 use super::header::Header;
 use super::keyframe::{Keyframe, read_tick};
 use super::records::{self, RecordReader, RecordWriter};
-use super::replay::hash_of;
 use super::{FileError, FileKind};
 use crate::event::describe_difference;
 use crate::game::Output;
@@ -19,7 +18,7 @@ use crate::limits::MAX_DIFFERENCES;
 use crate::record::Log;
 use crate::repair::Repaired;
 use crate::timeline::Kept;
-use crate::{Game, Step, Tick};
+use crate::{Game, Tick};
 
 /// From the last agreed state to the compared ones.
 pub(crate) const MAX_REPORT_TICKS: u64 = 1 << 14;
@@ -180,12 +179,12 @@ pub fn rerun_desync_report_from<G: Game>(
         end = last;
         while record.tick < last.min(first_bad_tick) {
             records.advance(&mut record, header).ok_or_else(|| file.damaged())?;
-            Step::run(world, &record, false, &mut inputs, &mut output);
+            header.step(world, &record, &mut inputs, &mut output);
         }
     }
     file.expect(tag::END)?;
 
-    let side = match hash_of(world) {
+    let side = match header.hash(world, |hash| [host_hash, own_hash].contains(&hash)) {
         hash if hash == host_hash => Side::Host,
         hash if hash == own_hash => Side::Reporter,
         _ => Side::Neither,

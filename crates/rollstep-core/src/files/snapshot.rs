@@ -7,6 +7,7 @@ use super::fields::put_varint;
 use super::header::{Header, mask_of};
 use super::keyframe::Keyframe;
 use super::{FileError, FileKind};
+use crate::game::codec::encode;
 use crate::limits::tidy;
 use crate::record::{RawRecord, Roster};
 use crate::{Game, PeerId, Players, Settings, Tick};
@@ -59,11 +60,7 @@ pub(crate) fn write_snapshot<G: Game>(
     record: &RawRecord,
     state: &G::Snapshot,
 ) -> Result<(), FileError> {
-    let bytes = rollstep_determinism::encode(state)
-        .map_err(|error| FileError::State(format!("the state can't be serialized: {error}")))?;
-    // Serde writes some shapes that it can't read back, and such a file must not replace a good one.
-    rollstep_determinism::decode::<G::Snapshot>(&bytes)
-        .map_err(|error| FileError::State(format!("the state would not load again: {error}")))?;
+    let bytes = encode("state", state).map_err(|error| FileError::State(error.to_string()))?;
     let mut file = ChunkWriter::new(out, FileKind::Snapshot);
     Header::of(record).write(&mut file, &tidy(&game.identity()))?;
     file.write(tag::SEATS, &seats(&record.roster, settings))?;

@@ -1,5 +1,6 @@
 //! What a game implements, and what the engine hands it.
 
+pub(crate) mod codec;
 mod effect;
 mod observer;
 mod step;

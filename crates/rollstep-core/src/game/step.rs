@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
+use super::codec::encode;
 use super::{Commands, Effects, Game, Profiles};
 use crate::limits::tidy;
 use crate::record::RawRecord;
-use crate::{CommandId, Outcome, Player, Players, Tick};
+use crate::{CommandId, Error, Outcome, Player, Players, Tick};
 
 /// A serialized effect. Most are small enough to need no allocation.
 pub(crate) type Payload = SmallVec<[u8; 32]>;
@@ -22,8 +23,8 @@ pub(crate) struct Output {
     pub(crate) effects: Vec<Emitted>,
     rejections: Vec<(CommandId, String)>,
     commands_read: bool,
-    /// Why an effect could not be serialized.
-    pub(crate) fault: Option<String>,
+    /// Why an effect or an input can't be sent.
+    pub(crate) fault: Option<Error>,
 }
 
 impl Output {
@@ -200,11 +201,9 @@ impl<G: Effects> Step<'_, G> {
     }
 
     fn push_effect(&mut self, key: Option<u64>, held: bool, effect: &G::Effect) {
-        match postcard::to_extend(effect, Payload::new()) {
+        match encode("effect", effect) {
             Ok(payload) => self.output.effects.push(Emitted { key, held, payload }),
-            Err(error) => {
-                self.output.fault = Some(format!("an effect can't be serialized: {error}"));
-            }
+            Err(error) => self.output.fault = Some(error),
         }
     }
 }

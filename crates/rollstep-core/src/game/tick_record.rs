@@ -4,10 +4,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::world::{encode_command, encode_profile};
+use super::codec::{encode_command, encode_input, encode_profile};
 use super::{Commands, Effects, Game, Output, Payload, Profiles, Step};
 use crate::record::{Body, RawCommand, RawRecord, Roster};
-use crate::wire::InputBytes;
 use crate::{CommandId, Error, LeaveReason, Outcome, Player, Players, Tick};
 
 /// Everything that one step depends on. Build one to step a game in a unit test, or under another
@@ -69,7 +68,7 @@ impl<G: Game> Record<G> {
     pub fn input(mut self, player: Player, input: &G::Input) -> Result<Self, Error> {
         let slots = self.raw.inputs.len().max(player.index() + 1);
         self.raw.inputs.resize_with(slots, Default::default);
-        self.raw.inputs[player.index()].bytes = InputBytes::encode(input)?;
+        self.raw.inputs[player.index()].bytes = encode_input(input)?;
         Arc::make_mut(&mut self.raw.roster).present |= player.into();
         Ok(self)
     }
@@ -110,6 +109,7 @@ impl<G: Game> Record<G> {
         StepOutcome {
             commands: output.outcomes(&self.raw).collect(),
             effects: output.effects.into_iter().map(|emitted| emitted.payload).collect(),
+            error: output.fault,
             game: PhantomData,
         }
     }
@@ -173,6 +173,7 @@ impl<G> fmt::Debug for Record<G> {
 pub struct StepOutcome<G> {
     commands: Vec<(CommandId, Outcome)>,
     effects: Vec<Payload>,
+    error: Option<Error>,
     game: PhantomData<fn(G)>,
 }
 
@@ -181,11 +182,16 @@ impl<G> StepOutcome<G> {
     pub fn commands(&self) -> &[(CommandId, Outcome)] {
         &self.commands
     }
+
+    /// Why an effect was left out: it would not arrive as it was emitted. A session fails with this.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
 }
 
 impl<G: Effects> StepOutcome<G> {
     /// The effects that it emitted, in their order.
     pub fn effects(&self) -> impl Iterator<Item = G::Effect> {
-        self.effects.iter().filter_map(|payload| postcard::from_bytes(payload).ok())
+        self.effects.iter().filter_map(|payload| rollstep_determinism::decode(payload).ok())
     }
 }

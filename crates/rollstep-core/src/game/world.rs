@@ -1,15 +1,13 @@
 //! The game with its types erased, so that the engine is compiled once for all games.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rollstep_determinism::Difference;
-use serde::Serialize;
 
+use super::codec::{self, encode_input};
 use super::{Cause, Confirmed, Game, Observer, Output, Step};
-use crate::limits::{
-    MAX_COMMAND_BYTES, MAX_DIFFERENCES, MAX_MESSAGE_BYTES, MAX_PROFILE_BYTES, tidy,
-};
+use crate::limits::{MAX_DIFFERENCES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
 use crate::{Error, Player, Tick};
@@ -52,11 +50,13 @@ pub(crate) trait World {
 pub(crate) struct Store<G: Game> {
     snapshots: Vec<(Saved, G::Snapshot)>,
     inputs: Vec<G::Input>,
+    /// One of the game's methods has made an input that can't be sent. The next step reports it.
+    fault: OnceLock<Error>,
 }
 
 impl<G: Game> Default for Store<G> {
     fn default() -> Self {
-        Self { snapshots: Vec::new(), inputs: Vec::new() }
+        Self { snapshots: Vec::new(), inputs: Vec::new(), fault: OnceLock::new() }
     }
 }
 
@@ -104,6 +104,24 @@ impl<G: Game> Lent<'_, G> {
             None => read(&self.game.save()),
         }
     }
+
+    /// Encodes the input that the game's `method` has made from `sources`.
+    fn encode_derived(
+        &self,
+        method: &str,
+        input: &G::Input,
+        sources: &[&InputBytes],
+    ) -> Option<InputBytes> {
+        let result = encode_input(input);
+        // Bytes that no honest peer could have sent must not end the match.
+        let is_honest = |source: &&InputBytes| encode_input(&source.decode::<G::Input>()).is_ok();
+        if let Err(Error::Encoding(cause)) = &result
+            && sources.iter().all(is_honest)
+        {
+            self.store.fault.get_or_init(|| Error::Encoding(format!("from `{method}`, {cause}")));
+        }
+        result.ok()
+    }
 }
 
 impl<G: Game> World for Lent<'_, G> {
@@ -112,32 +130,37 @@ impl<G: Game> World for Lent<'_, G> {
     }
 
     fn idle_input(&self) -> Result<InputBytes, Error> {
-        InputBytes::encode(&G::Input::default())
+        encode_input(&G::Input::default())
     }
 
     fn guess(&self, player: Player, last: &InputBytes) -> InputBytes {
-        InputBytes::encode(&self.game.guess_input(player, last.decode())).unwrap_or(*last)
+        let guess = self.game.guess_input(player, last.decode());
+        self.encode_derived("guess_input", &guess, &[last]).unwrap_or(*last)
     }
 
     fn guess_faded(&self, player: Player, guess: &mut InputBytes, age: u64) -> InputBytes {
         let next = self.game.guess_input(player, guess.decode());
-        *guess = InputBytes::encode(&next).unwrap_or(*guess);
+        *guess = self.encode_derived("guess_input", &next, &[guess]).unwrap_or(*guess);
         let faded = self.game.fade_guess(player, next, age.try_into().unwrap_or(u32::MAX));
-        InputBytes::encode(&faded).unwrap_or(*guess)
+        self.encode_derived("fade_guess", &faded, &[guess]).unwrap_or(*guess)
     }
 
     fn merge(&self, player: Player, older: &InputBytes, newer: &InputBytes) -> InputBytes {
         let merged = self.game.merge_inputs(player, older.decode(), newer.decode());
-        InputBytes::encode(&merged).unwrap_or(*newer)
+        self.encode_derived("merge_inputs", &merged, &[older, newer]).unwrap_or(*newer)
     }
 
     fn validate(&self, player: Player, input: &InputBytes) -> InputBytes {
+        let valid = self.game.validate_input(player, input.decode());
         // No bytes at all decode as the default input.
-        InputBytes::encode(&self.game.validate_input(player, input.decode())).unwrap_or_default()
+        self.encode_derived("validate_input", &valid, &[input]).unwrap_or_default()
     }
 
     fn step(&mut self, record: &RawRecord, resimulated: bool, output: &mut Output) {
         Step::run(self.game, record, resimulated, &mut self.store.inputs, output);
+        if let Some(fault) = self.store.fault.get() {
+            output.fault = Some(fault.clone());
+        }
     }
 
     fn save(&mut self) -> Saved {
@@ -157,8 +180,7 @@ impl<G: Game> World for Lent<'_, G> {
     }
 
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error> {
-        self.read(state, rollstep_determinism::encode)
-            .map_err(|error| Error::Encoding(format!("the state can't be serialized: {error}")))
+        self.read(state, |snapshot| codec::encode("state", snapshot))
     }
 
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error> {
@@ -183,28 +205,4 @@ impl<G: Game> World for Lent<'_, G> {
             }
         }
     }
-}
-
-pub(crate) fn encode_command(command: &impl Serialize) -> Result<Arc<[u8]>, Error> {
-    encode("command", command, MAX_COMMAND_BYTES).map_err(|error| match error {
-        Error::TooLarge { size, .. } => Error::CommandTooLarge(size),
-        other => other,
-    })
-}
-
-pub(crate) fn encode_profile(profile: &impl Serialize) -> Result<Arc<[u8]>, Error> {
-    encode("profile", profile, MAX_PROFILE_BYTES)
-}
-
-pub(crate) fn encode_message(message: &impl Serialize) -> Result<Arc<[u8]>, Error> {
-    encode("message", message, MAX_MESSAGE_BYTES)
-}
-
-fn encode(what: &'static str, value: &impl Serialize, limit: usize) -> Result<Arc<[u8]>, Error> {
-    let bytes = postcard::to_stdvec(value)
-        .map_err(|error| Error::Encoding(format!("the {what} can't be serialized: {error}")))?;
-    if bytes.len() > limit {
-        return Err(Error::TooLarge { what, size: bytes.len(), limit });
-    }
-    Ok(bytes.into())
 }

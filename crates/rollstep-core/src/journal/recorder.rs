@@ -79,10 +79,9 @@ impl Recorder {
         settled: &mut Settled,
     ) -> Result<(), FileError> {
         let kept = settled.keep(world);
-        // A guest has read its state from bytes. A host may never have tried.
+        // A guest has read its state from bytes. A host's may be unfit, and must leave the file alone.
         if self.stretch.is_none() && cx.is_host() {
-            let reread = world.encode(Some(&kept.state)).and_then(|bytes| world.decode(&bytes));
-            reread.map_err(|error| FileError::State(error.to_string()))?;
+            world.encode(Some(&kept.state)).map_err(|error| FileError::State(error.to_string()))?;
         }
         self.begin_stretch(cx, world, &kept)
     }

@@ -145,7 +145,7 @@ impl EffectLedger {
 
     pub(crate) fn pop_decoded<E: DeserializeOwned>(&mut self) -> Option<EffectEvent<E>> {
         let decode = |payload: Payload| {
-            postcard::from_bytes(&payload)
+            rollstep_determinism::decode(&payload)
                 .inspect_err(|error| tracing::error!(%error, "an effect can't be deserialized"))
                 .ok()
         };

@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::game::world::{Moment, Saved, World};
 use crate::game::{Cause, Output};
 use crate::record::RawRecord;
-use crate::{CommandId, Error, Event, Outcome, Players, Tick};
+use crate::{CommandId, Event, Outcome, Players, Tick};
 
 /// A repair that reaches further back catches up over several updates.
 const LONGEST_RESIMULATION: u64 = 1024;
@@ -308,7 +308,7 @@ impl Timeline {
         world.step(record, tick <= self.furthest, &mut next.output);
         self.furthest = self.furthest.max(tick);
         if let Some(fault) = next.output.fault.take() {
-            cx.fail(Error::Encoding(fault));
+            cx.fail(fault);
         }
         if tick > self.settled.announced {
             let is_tentative = !is_confirmed && predictor.is_tentative(cx, &next.record);

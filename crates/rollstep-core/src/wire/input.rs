@@ -5,7 +5,6 @@ use std::fmt;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Error;
 use crate::limits::MAX_INPUT_BYTES;
 
 /// Inputs are compared as bytes, since `==` on a game's type would call `0.0` and `-0.0` equal.
@@ -21,15 +20,6 @@ impl InputBytes {
         let mut input = Self { length: bytes.len() as u8, ..Self::default() };
         input.bytes.get_mut(..bytes.len())?.copy_from_slice(bytes);
         Some(input)
-    }
-
-    pub(crate) fn encode(input: &impl Serialize) -> Result<Self, Error> {
-        let mut bytes = [0; MAX_INPUT_BYTES];
-        match postcard::to_slice(input, &mut bytes).map(|used| used.len()) {
-            Ok(length) => Ok(Self { length: length as u8, bytes }),
-            Err(postcard::Error::SerializeBufferFull) => Err(Error::InputTooLarge),
-            Err(error) => Err(Error::Encoding(format!("the input can't be serialized: {error}"))),
-        }
     }
 
     /// Bytes that are no input count as the default one, on every machine alike.
