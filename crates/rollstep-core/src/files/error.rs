@@ -42,6 +42,19 @@ pub enum FileError {
         /// This game's.
         wanted: String,
     },
+    /// The build that wrote this replay or desync report has another
+    /// [`fingerprint`](rollstep_determinism::math::fingerprint), so this one can't repeat its ticks.
+    #[error(
+        "the file was written with other math: its fingerprint is {found:016x}, and this build's is \
+         {wanted:016x}; build with the same version of the libm crate"
+    )]
+    #[non_exhaustive]
+    OtherMath {
+        /// The fingerprint in the file.
+        found: u64,
+        /// This build's.
+        wanted: u64,
+    },
     /// A checksum is wrong, or the content makes no sense.
     #[error("the file is damaged from byte {offset} on")]
     #[non_exhaustive]

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use rollstep_determinism::with_ordered_sets;
+use rollstep_determinism::{math, with_ordered_sets};
 
 use super::FileError;
 use super::chunk::{ChunkReader, ChunkWriter, VERSION, tag};
@@ -17,11 +17,18 @@ pub(crate) struct Header {
     pub(super) version: u16,
     pub(crate) tick_rate: u32,
     pub(crate) slots: usize,
+    /// The fingerprint of the writer's math. Format 1 has none.
+    math: Option<u64>,
 }
 
 impl Header {
     pub(crate) fn of(record: &RawRecord) -> Self {
-        Self { version: VERSION, tick_rate: record.roster.tick_rate, slots: record.inputs.len() }
+        Self {
+            version: VERSION,
+            tick_rate: record.roster.tick_rate,
+            slots: record.inputs.len(),
+            math: Some(math::fingerprint()),
+        }
     }
 
     pub(crate) fn write(
@@ -31,6 +38,7 @@ impl Header {
     ) -> io::Result<()> {
         let mut payload = (self.tick_rate as u16).to_le_bytes().to_vec();
         payload.push(self.slots as u8);
+        payload.extend(self.math.into_iter().flat_map(u64::to_le_bytes));
         payload.extend(identity.bytes());
         file.write(tag::HEADER, &payload)
     }
@@ -44,12 +52,24 @@ impl Header {
         let (header, identity) = file.parse(|reader| {
             let tick_rate = u32::from(u16::from_le_bytes(reader.array()?));
             let slots = usize::from(reader.byte()?);
+            let math = match file.version {
+                1 => None,
+                _ => Some(u64::from_le_bytes(reader.array()?)),
+            };
             let identity = str::from_utf8(std::mem::take(&mut reader.0)).ok()?;
             let is_sound = (10..=240).contains(&tick_rate) && (1..=MAX_PLAYERS).contains(&slots);
-            is_sound.then_some((Self { version: file.version, tick_rate, slots }, identity))
+            is_sound.then_some((Self { version: file.version, tick_rate, slots, math }, identity))
         })?;
         let (found, wanted) = (tidy(identity), tidy(&game.identity()));
         if found == wanted { Ok(header) } else { Err(FileError::OtherGame { found, wanted }) }
+    }
+
+    /// Fails unless this build's math can repeat the file's ticks.
+    pub(super) fn check_math(self) -> Result<(), FileError> {
+        match self.math.map(|found| (found, math::fingerprint())) {
+            Some((found, wanted)) if found != wanted => Err(FileError::OtherMath { found, wanted }),
+            _ => Ok(()),
+        }
     }
 
     /// Runs a recorded tick. A step may hash a set too.

@@ -54,6 +54,7 @@ impl<G: Game> Replay<G> {
         source.rewind()?;
         let mut file = ChunkReader::new(Box::new(source) as Box<dyn Source>, FileKind::Replay)?;
         let header = Header::read(&mut file, world)?;
+        header.check_math()?;
         let index = Index::read(&mut file, header)?;
         let first = index.stretches[0].first;
         let mut replay = Self {

@@ -142,6 +142,7 @@ pub fn rerun_desync_report_from<G: Game>(
 ) -> Result<Verdict, FileError> {
     let mut file = ChunkReader::new(source, FileKind::DesyncReport)?;
     let header = Header::read(&mut file, world)?;
+    header.check_math()?;
     file.expect(tag::DESYNC)?;
     let (first_bad_tick, own_hash, host_hash, had_conflicting_input) = file.parse(|reader| {
         let tick = read_tick(reader)?;

@@ -92,7 +92,7 @@ pub fn load_snapshot_from<G: Game>(
     world: &mut G,
 ) -> Result<SavedMatch, FileError> {
     let mut file = ChunkReader::new(source, FileKind::Snapshot)?;
-    let header @ Header { tick_rate, slots, version } = Header::read(&mut file, world)?;
+    let header @ Header { tick_rate, slots, version, .. } = Header::read(&mut file, world)?;
     file.expect(tag::SEATS)?;
     let (next_seat, seats) = file.parse(|reader| {
         let (next_seat, mut seats) = (u32::from_le_bytes(reader.array()?), Vec::new());

@@ -305,6 +305,7 @@ impl Membership {
         let form = Application {
             attempt: self.attempt,
             game: world.identity(),
+            math: rollstep_determinism::math::fingerprint(),
             players: cx.config.players,
             ticket: cx.config.ticket.clone().into(),
             settings: cx.config.expected_settings.clone(),

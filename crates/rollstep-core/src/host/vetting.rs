@@ -1,5 +1,7 @@
 //! Whether an application fits this match.
 
+use rollstep_determinism::math;
+
 use crate::Refusal;
 use crate::context::Context;
 use crate::limits::{MAX_TICKET_BYTES, tidy};
@@ -13,7 +15,7 @@ fn differs(what: &str, host: impl ToString, joiner: impl ToString) -> Refusal {
     }
 }
 
-/// Reads an application, and holds it against this match's protocol, game and settings.
+/// Reads an application, and holds it against this match's protocol, game, math and settings.
 pub(super) fn read(
     cx: &Context,
     game: &str,
@@ -27,6 +29,10 @@ pub(super) fn read(
         .map_err(|_| Refusal::Denied("the application is malformed".to_owned()))?;
     if application.game != game {
         return Err(differs("the game", game, &application.game));
+    }
+    if application.math != math::fingerprint() {
+        let [host, joiner] = [math::fingerprint(), application.math].map(|it| format!("{it:016x}"));
+        return Err(differs("the math of the libm crate", host, joiner));
     }
     if application.ticket.len() > MAX_TICKET_BYTES {
         return Err(Refusal::Denied(format!("the ticket is longer than {MAX_TICKET_BYTES} bytes")));

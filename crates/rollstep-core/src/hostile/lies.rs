@@ -169,6 +169,7 @@ fn message(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> Message {
             let application = Application {
                 attempt: dice.number() as u32,
                 game: "Tally".to_owned(),
+                math: rollstep_determinism::math::fingerprint(),
                 players: dice.number() as usize,
                 ticket: dice.bytes().to_vec().into(),
                 settings: None,

@@ -134,6 +134,8 @@ pub(crate) struct Application {
     /// Counts this peer's applications, so that it knows which one is being answered.
     pub(crate) attempt: u32,
     pub(crate) game: String,
+    /// The fingerprint of its math.
+    pub(crate) math: u64,
     pub(crate) players: usize,
     pub(crate) ticket: ByteBuf,
     pub(crate) settings: Option<Settings>,
