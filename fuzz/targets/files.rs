@@ -19,7 +19,7 @@ fn resealed(file: &[u8]) -> Option<Vec<u8>> {
         (payload, rest) = after.split_at(length.min(after.len()));
         chunks.push((head[0], payload.to_vec()));
     }
-    Some(container::seal(file, 1, &chunks))
+    Some(container::seal(file, file[10].into(), &chunks))
 }
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {

@@ -1,7 +1,7 @@
 //! The game of these tests. The fixtures were recorded with it, so its rules must never change.
 
 use rollstep::determinism::hash;
-use rollstep::{Commands, Effects, Game, Player, Save, Step, Tick};
+use rollstep::{Commands, Effects, Game, Player, Profiles, Save, Step, Tick};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,6 +71,10 @@ impl Game for Camp {
             hash(&(state.digest, step.tick(), step.tick_rate(), step.joined(), step.left()));
         for (player, input) in step.inputs() {
             state.digest = hash(&(state.digest, player, input));
+            if let extras @ ((true, _) | (_, Some(_))) = (step.is_bot(player), step.profile(player))
+            {
+                state.digest = hash(&(state.digest, extras));
+            }
             input.shout.into_iter().for_each(|shout| step.emit(shout.into()));
         }
         for command in step.commands() {
@@ -110,4 +114,8 @@ impl Commands for Camp {
 
 impl Effects for Camp {
     type Effect = u64;
+}
+
+impl Profiles for Camp {
+    type Profile = String;
 }

@@ -62,6 +62,13 @@ fn a_line_end_may_follow_the_end_and_other_text_may_not() {
 }
 
 #[test]
+fn the_zeros_of_a_power_cut_may_take_64_mib() {
+    let read = |zeros| open(&[REPLAY, &vec![0; zeros]].concat(), &mut Camp::new());
+    assert!(read(64 << 20).is_ok());
+    assert!(matches!(read((64 << 20) + 1), Err(FileError::Damaged { .. })));
+}
+
+#[test]
 fn other_files_that_are_cut_anywhere_are_refused() {
     for (file, read) in &KINDS[1..] {
         for length in 0..file.len() {

@@ -8,6 +8,7 @@ use crate::camp::Camp;
 use crate::container::{Chunk, chunks, seal, varint};
 use crate::errors::KINDS;
 use crate::fixtures::{REPLAY, REPORT, SNAPSHOT};
+use crate::format_2;
 use crate::reading::{self, Reader};
 use crate::setup::open;
 
@@ -37,7 +38,7 @@ fn assail(file: &[u8], read: Reader) {
     for seed in 0..CASES {
         let (mut rng, mut parts) = (Rng::new(seed), chunks(file));
         (0..rng.range(1..4)).for_each(|_| mangle(&mut parts, &mut rng));
-        let bytes = seal(file, 1, &parts);
+        let bytes = seal(file, file[10].into(), &parts);
         let memory = allocation_counter::measure(|| {
             accepted += u64::from(reading::is_accepted(&bytes, read));
         });
@@ -49,16 +50,19 @@ fn assail(file: &[u8], read: Reader) {
 #[test]
 fn mangled_replays_neither_panic_nor_hang_nor_grow() {
     assail(REPLAY, reading::replay);
+    assail(format_2::REPLAY, reading::replay);
 }
 
 #[test]
 fn mangled_snapshots_neither_panic_nor_grow_nor_touch_the_world() {
     assail(SNAPSHOT, reading::snapshot);
+    assail(format_2::SNAPSHOT, reading::snapshot);
 }
 
 #[test]
 fn mangled_reports_neither_panic_nor_hang_nor_grow() {
     assail(REPORT, reading::report);
+    assail(format_2::REPORT, reading::report);
 }
 
 /// The start of the fixture's replay, and then `rest`.
@@ -87,6 +91,29 @@ fn records_are_held_to_their_limits() {
         |length| records(&[&[0x81, 0, 0, 0], &varint(length), &vec![0; length as usize], &[0xc0]]);
     assert!(command(1 << 20).is_ok());
     assert!(is_damaged(command((1 << 20) + 1)));
+}
+
+#[test]
+fn a_profile_may_have_256_bytes_and_needs_format_2() {
+    let read = |model: &[u8], length: u64| {
+        let entry = [vec![1, 0x83, 0], varint(length + 1), vec![0; length as usize], vec![0xc0]];
+        let parts = [&chunks(model)[..2], &[(b'R', entry.concat())]].concat();
+        open(&seal(model, model[10].into(), &parts), &mut Camp::new())
+    };
+    assert!(read(format_2::REPLAY, 256).is_ok());
+    assert!(is_damaged(read(format_2::REPLAY, 257)));
+    assert!(is_damaged(read(REPLAY, 1)));
+}
+
+#[test]
+fn a_state_must_be_of_a_tick_below_2_to_the_47() {
+    let read = |tick| {
+        let mut parts = chunks(REPLAY)[..2].to_vec();
+        parts[1].1.splice(..1, varint(tick));
+        open(&seal(REPLAY, 1, &parts), &mut Camp::new())
+    };
+    assert_eq!(read((1 << 47) - 1).unwrap().tick().get(), (1 << 47) - 1);
+    assert!(is_damaged(read(1 << 47)));
 }
 
 #[test]

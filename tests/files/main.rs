@@ -5,6 +5,7 @@ mod checker;
 mod container;
 mod errors;
 mod fixtures;
+mod format_2;
 mod hostile;
 #[cfg(unix)]
 mod pipes;

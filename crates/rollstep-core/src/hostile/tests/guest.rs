@@ -4,7 +4,9 @@ use super::super::dice::{idle_run, run_of};
 use super::super::table::{FRIEND, HOST, LIAR, SECOND, Slant, Table, id};
 use super::{MEGABYTE, each_topology, entries, peak_memory};
 use crate::limits::{MAX_INPUT_FRAME, MAX_TICKET_BYTES, MAX_WAITING_INPUT_FRAMES};
-use crate::link::message::{Message, RepairRequest, ToGuest, ToHost};
+use crate::link::message::{
+    Application, Message, PROTOCOL_VERSION, RepairRequest, ToGuest, ToHost,
+};
 use crate::link::stream::MAX_MESSAGE;
 use crate::wire::datagram::{Datagram, STAMP_RANGE, Timing};
 use crate::wire::{Ballot, Op, append};
@@ -312,6 +314,37 @@ fn input_frames_that_were_held_back_cannot_pile_up_during_a_pause() {
         table.send(LIAR, HOST, Message::InputFrames { round: 0, run });
     }
     assert_eq!(waiting(&mut table).1, MEGABYTE);
+}
+
+#[test]
+fn an_applicant_with_other_math_is_refused_by_name() {
+    let mut table = Table::playing(Settings::server(3), 0);
+    let (ours, mut application) = (rollstep_determinism::math::fingerprint(), Vec::new());
+    let form = Application {
+        attempt: 1,
+        game: "Tally".to_owned(),
+        math: 0xbad,
+        players: 1,
+        ticket: Default::default(),
+        settings: None,
+        last_input: Tick::new(0),
+        followed: None,
+        wishes: Default::default(),
+    };
+    append(&form, &mut application);
+    table.send(
+        LIAR,
+        HOST,
+        Message::Hello { version: PROTOCOL_VERSION, application: application.into() },
+    );
+    table.run(3 * SECOND);
+    let refusal = Refusal::Differs {
+        what: "the math of the libm crate".to_owned(),
+        host: format!("{ours:016x}"),
+        joiner: "0000000000000bad".to_owned(),
+    };
+    assert_eq!(table[LIAR].error, Some(Error::Refused(refusal)));
+    table.end_in_agreement();
 }
 
 #[test]
