@@ -47,18 +47,22 @@ fn playback_gives_the_effect_events_of_a_live_session() {
         run_to_tick(&mut sim, host, 50);
         sim[host].session.send_host_command(&vec![1]).unwrap();
         finish(&mut sim);
-        let mut live: Vec<_> = sim[guest].session.effects().collect();
-        let mut played: Vec<_> = play(&disk.bytes()).0.effects().collect();
+        let live: Vec<_> = sim[guest].session.effects().collect();
+        let played: Vec<_> = play(&disk.bytes()).0.effects().collect();
         assert!(confirmed(&played).len() > 100);
         assert_eq!(confirmed(&played), confirmed(&live));
         if mode == Mode::Lockstep {
-            // A held effect waits for the other member's word, so later ones may pass it.
-            for events in [&mut live, &mut played] {
-                events.sort_by_key(|event| match event {
-                    EffectEvent::Show(effect) | EffectEvent::Confirm(effect) => Some(effect.id),
-                    _ => None,
+            // Live, an effect waits for the other member's word, so later ones may pass it.
+            let [played, live] = [played, live].map(|events| {
+                let parts = events.into_iter().map(|event| match event {
+                    EffectEvent::Show(it) => (it.tick, it.value, "show"),
+                    EffectEvent::Confirm(it) => (it.tick, it.value, "confirm"),
+                    other => (Tick::new(0), u64::from(other == EffectEvent::Rebuild), "other"),
                 });
-            }
+                let mut parts = Vec::from_iter(parts);
+                parts.sort();
+                parts
+            });
             assert_eq!(played, live);
         }
     }

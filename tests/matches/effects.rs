@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use rollstep::{EffectEvent, Effects, Game, Mode, Options, Player, Settings, Step, Tick};
+use rollstep::{Effect, EffectEvent, Effects, Game, Mode, Options, Player, Settings, Step, Tick};
 use rollstep_sim::{MachineId, Simulation};
-use rollstep_tests::{Mark, Probe, Stage};
+use rollstep_tests::{Mark, Pad, Probe, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::setup::*;
@@ -133,4 +133,134 @@ fn a_keyed_effect_may_move_by_two_ticks_and_no_more() {
 #[test]
 fn a_held_effect_is_shown_only_once_it_is_certain() {
     assert_eq!(story(3, Sight::Kill), [("show", 106), ("confirm", 106)]);
+}
+
+/// What the host and a guest have been told by the end of a match.
+fn stages(settings: Settings, mut meddle: impl FnMut(&mut Sim, MachineId)) -> [Stage; 2] {
+    let mut sim = simulation(1, round_trip(150).loss(0.05));
+    // A rollback would undo the meddling, so the sticks seldom move.
+    sim.set_inputs(|player, tick, _| Pad::held(player, Tick::new(tick.get() / 70 * 70)));
+    let ids = gather(&mut sim, settings.last_tick(Tick::new(600)), 2, &Options::new());
+    let mut stages = [Stage::default(), Stage::default()];
+    for _ in 0..16 * 60 {
+        sim.run_until(ms(17), |sim| {
+            for (stage, &id) in stages.iter_mut().zip(&ids) {
+                stage.watch(sim[id].session.effects()).unwrap();
+            }
+            false
+        });
+        meddle(&mut sim, ids[1]);
+    }
+    end(&mut sim, 2);
+    stages.iter_mut().for_each(|stage| stage.confirmed.sort());
+    assert!(stages.iter().all(Stage::is_settled));
+    stages
+}
+
+#[test]
+fn a_guest_that_goes_wrong_again_and_again_confirms_just_what_the_host_does() {
+    for hash_interval in [1, 60] {
+        each_netcode(2, |settings| {
+            let [host, guest] = stages(settings.hash_interval(hash_interval), |sim, guest| {
+                // Both the rewards and the laps go wrong.
+                let world = &mut sim[guest].world;
+                if (100..580).contains(&world.tick) && world.tick % 50 < 25 {
+                    world.digest += 1;
+                    world.positions[0] += 90;
+                }
+            });
+            assert!(guest.rebuilds > 3 && !guest.cancelled.is_empty());
+            assert_eq!(guest.confirmed, host.confirmed);
+        });
+    }
+}
+
+#[test]
+fn in_lockstep_an_effect_is_shown_in_the_update_that_runs_its_tick() {
+    for topology in TOPOLOGIES {
+        let settings = settings(topology, 2).mode(Mode::Lockstep).hash_interval(30);
+        let (mut sim, [_, guest]) = playing(settings, round_trip(200));
+        sim[guest].session.effects().for_each(drop);
+        let (mut before, mut shown) = (sim[guest].session.tick(), 0);
+        sim.run_until(secs(5), |sim| {
+            for event in sim[guest].session.effects() {
+                if let EffectEvent::Show(Effect { tick, value: Mark::Lap(_), .. }) = event {
+                    assert!(tick > before);
+                    shown += 1;
+                }
+            }
+            before = sim[guest].session.tick();
+            false
+        });
+        assert!(shown > 20);
+    }
+}
+
+#[test]
+fn rewards_wait_neither_for_the_end_of_a_pause_nor_for_rare_hashes() {
+    for hash_interval in [60, 61, 36_000] {
+        let settings = Settings::server(2).hash_interval(hash_interval);
+        let mut sim = simulation(1, round_trip(100));
+        let ids = gather(&mut sim, settings, 2, &Options::new());
+        let mut stages = [Stage::default(), Stage::default()];
+        while sim[ids[0]].session.tick().get() < 170 {
+            run_watching(&mut sim, ids[1], &mut stages[1], ms(20));
+        }
+        stages[0].watch(sim[ids[0]].session.effects()).unwrap();
+        if hash_interval == 60 {
+            sim[ids[0]].session.pause().unwrap();
+        }
+        run_watching(
+            &mut sim,
+            ids[1],
+            &mut stages[1],
+            ms(if hash_interval == 60 { 1000 } else { 140 }),
+        );
+        let is_reward = |(_, mark): &&(Tick, Mark)| matches!(mark, Mark::Reward(_));
+        let last = stages[0].confirmed.iter().rfind(is_reward).unwrap();
+        assert!(last.0.get() > 122 && stages[1].confirmed.contains(last), "{hash_interval}");
+    }
+}
+
+/// Emits a number of rewards on tick 100, and many sparks after them.
+#[derive(Clone, Serialize, Deserialize)]
+struct Chest {
+    rewards: u64,
+    padding: usize,
+    is_wrong: bool,
+}
+
+impl Game for Chest {
+    type Input = ();
+
+    fn step(&mut self, step: &mut Step<Self>) {
+        if step.tick().get() == 100 {
+            (0..self.rewards).for_each(|_| step.emit_confirmed(Some(vec![0; self.padding])));
+            (0..1000).for_each(|_| step.emit(None));
+        }
+    }
+}
+
+impl Effects for Chest {
+    type Effect = Option<Vec<u8>>;
+}
+
+#[test]
+fn a_repair_brings_256_rewards_or_16_kib_of_them_and_none_to_a_delayed_spectator() {
+    let arrivals = |rewards, padding, delay| {
+        let (mut sim, chest) = (Simulation::new(1), Chest { rewards, padding, is_wrong: false });
+        sim.set_conditions(round_trip(200));
+        let settings = Settings::server(1).spectators(1).spectator_delay(delay).keep_states(0);
+        let host = sim.host(chest.clone(), settings, Options::new()).unwrap();
+        let guest = sim.join(chest, host, Options::new().spectate()).unwrap();
+        assert!(sim.run_until(secs(9), |sim| sim[guest].session.tick().get() >= 97));
+        sim[guest].world.is_wrong = true;
+        sim.run_for(secs(5));
+        let is_reward = |it: &_| matches!(it, EffectEvent::Confirm(Effect { value: Some(_), .. }));
+        sim[guest].session.effects().filter(is_reward).count()
+    };
+    assert_eq!([256, 257].map(|rewards| arrivals(rewards, 0, ms(0))), [256, 256]);
+    // Each takes 3 bytes besides its padding, and counts as 22 more.
+    assert_eq!([999, 1000].map(|padding| arrivals(16, padding, ms(0))), [16, 15]);
+    assert_eq!(arrivals(1, 0, ms(500)), 0);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rollstep::determinism::{Rng, hash};
-use rollstep::{CommandId, Event, Outcome, Session, Status, Tick, Topology};
+use rollstep::{CommandId, Event, Outcome, Record, Session, Status, Tick, Topology};
 use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
 
 use crate::company::{Company, check_profiles};
@@ -16,6 +16,14 @@ pub fn run_seed(seed: u64) -> Result<FaultSummary, String> {
             "{failure}repeat it with: cargo run -p rollstep-tests --bin faults -- --seed {seed}"
         )
     })
+}
+
+/// A tick of a plain loop.
+struct Truth {
+    record: Record<Probe>,
+    hash: u64,
+    /// Sorted.
+    marks: Vec<Mark>,
 }
 
 #[derive(Default)]
@@ -141,11 +149,12 @@ impl Subject for Audit {
         for record in sim.records().map_err(|divergence| divergence.to_string())? {
             let mut marks: Vec<_> = record.run(&mut plain).effects().collect();
             marks.sort();
-            effects.insert(record.tick(), (hash(&plain), marks));
+            effects.insert(record.tick(), Truth { hash: hash(&plain), marks, record });
         }
         let finishers = sim.running().filter(|machine| !machine.stays().is_empty());
         self.last_results = finishers.map(|machine| machine.world.digest).collect();
-        let first_damage = self.first_damage.take();
+        // Only a damaged host excuses a wrong effect.
+        let first_damage = self.first_damage.take().filter(|_| !is_pure);
         for (id, books) in sim.ids().zip(std::mem::take(&mut self.books)) {
             let machine = &sim[id];
             let receipts: Vec<_> = plain
@@ -164,7 +173,7 @@ impl Subject for Audit {
                 books.check_commands(machine, &receipts, is_pure)?;
                 books.check_presses(machine, &plain)?;
                 // What a restarted majority had confirmed alone is lost with it.
-                if first_damage.is_none() && is_pure && machine.is_running() {
+                if is_pure && machine.is_running() {
                     books.check_rewards(&effects)?;
                 }
                 books.check_effects(machine, &effects, first_damage)
@@ -277,14 +286,14 @@ impl Books {
     }
 
     /// No reward is announced for a tick that the match went on without.
-    fn check_rewards(&self, plain: &BTreeMap<Tick, (u64, Vec<Mark>)>) -> Result<(), String> {
+    fn check_rewards(&self, plain: &BTreeMap<Tick, Truth>) -> Result<(), String> {
         let is_void = |(tick, mark): &&(Tick, Mark)| {
             matches!(mark, Mark::Reward(_))
-                && plain.get(tick).is_none_or(|(_, it)| !it.contains(mark))
+                && plain.get(tick).is_none_or(|it| !it.marks.contains(mark))
         };
         match self.stage.confirmed.iter().find(is_void) {
             Some((tick, mark)) => {
-                Err(format!("it announced {mark:?} of tick {tick}, which was voided"))
+                Err(format!("it announced {mark:?} of tick {tick}, which never happened"))
             }
             None => Ok(()),
         }
@@ -293,7 +302,7 @@ impl Books {
     fn check_effects(
         &self,
         machine: &Machine<Probe>,
-        plain: &BTreeMap<Tick, (u64, Vec<Mark>)>,
+        plain: &BTreeMap<Tick, Truth>,
         first_damage: Option<u64>,
     ) -> Result<(), String> {
         if machine.is_running() && !self.stage.is_settled() {
@@ -303,27 +312,41 @@ impl Books {
         let last_sure = first_damage.filter(|_| machine.session.stats().repairs > 0);
         let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
         let is_mesh = machine.session.topology() == Topology::Mesh;
+        // A repair tells a delayed spectator nothing of the effects that it has missed.
+        let may_miss =
+            machine.session.stats().repairs > 0 && machine.session.local_players().is_empty();
         let stays = machine.stays().iter().zip(&self.stay_starts).zip(ends);
         for (index, ((stay, &start), end)) in stays.enumerate() {
             let mut confirmed = self.stage.confirmed[start..end].to_vec();
             confirmed.sort();
-            let agrees = |(tick, (hash, _)): &(&Tick, &(u64, _))| {
-                stay.hash(**tick) == Some(*hash) && last_sure.is_none_or(|last| tick.get() <= last)
-            };
-            for (tick, (_, marks)) in plain.iter().filter(agrees) {
+            let is_cut_short = !machine.is_running() || index + 1 < machine.stays().len();
+            let mut is_on_course = false;
+            for record in stay.records() {
+                let tick = &record.tick();
+                let Some(Truth { record: true_record, hash, marks }) = plain.get(tick) else {
+                    break;
+                };
+                // With the match's records, even a damaged guest must confirm the match's effects.
+                is_on_course = stay.hash(*tick) == Some(*hash)
+                    || is_on_course && record == true_record && first_damage.is_none();
+                if !is_on_course || last_sure.is_some_and(|last| tick.get() > last) {
+                    continue;
+                }
                 let from = confirmed.partition_point(|(at, _)| at < tick);
                 let own: Vec<_> = confirmed[from..]
                     .iter()
                     .take_while(|(at, _)| at == tick)
                     .map(|(_, mark)| *mark)
                     .collect();
-                // A mesh's rewards wait for the others, and so may miss the end of a stay.
+                // Effects wait for the host's hash, and a mesh's rewards for the others too, so
+                // they may miss the end of a stay.
                 let is_unrewarded = |mark: &&Mark| !matches!(mark, Mark::Reward(_));
-                let may_wait = is_mesh
-                    && !(machine.is_running() && index + 1 == machine.stays().len())
-                    && confirmed[from..].iter().all(|(_, mark)| is_unrewarded(&mark));
-                if own != *marks && !(may_wait && own.iter().eq(marks.iter().filter(is_unrewarded)))
-                {
+                let rewards_wait = is_mesh
+                    && confirmed[from..].iter().all(|(_, mark)| is_unrewarded(&mark))
+                    && own.iter().eq(marks.iter().filter(is_unrewarded));
+                let is_excused = is_cut_short && (from == confirmed.len() || rewards_wait)
+                    || may_miss && own.is_empty();
+                if own != *marks && !is_excused {
                     return Err(format!(
                         "it confirmed {own:?} on tick {tick}, and a plain loop {marks:?}"
                     ));

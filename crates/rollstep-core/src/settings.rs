@@ -166,6 +166,8 @@ impl Settings {
     }
 
     /// Hashes only every so many ticks, for worlds that are slow to hash. Default: 1.
+    ///
+    /// Up to a second's ticks, a guest confirms effects only at the next hash.
     pub fn hash_interval(self, ticks: u32) -> Self {
         Self { hash_interval: ticks, ..self }
     }

@@ -227,6 +227,7 @@ impl Core {
         }
         let is_reference = host.is_some() || self.ending.is_finished();
         let agreed = if is_reference { timeline.settled.tick() } else { self.repair.agreed() };
+        timeline.publish_effects(cx, agreed);
         let settled = timeline.is_loaded().then_some(&mut timeline.settled);
         self.journal.update(cx, world, settled, agreed);
     }

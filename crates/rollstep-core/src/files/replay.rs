@@ -84,8 +84,8 @@ impl<G: Game> Replay<G> {
             self.run_tick(world)?;
             if !self.output.effects.is_empty() {
                 let tick = self.record.tick;
-                self.effects.add(tick, &mut self.output.effects, false);
-                self.effects.publish(tick, || tick, tick);
+                self.effects.add(tick, &self.output.effects, false);
+                self.effects.publish(tick, tick, || tick, tick);
             }
             self.check(world)?;
         } else if let Some(next) = self.index.stretches.get(self.stretch + 1) {

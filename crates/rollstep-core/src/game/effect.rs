@@ -25,9 +25,10 @@ pub struct Effect<E> {
 pub enum EffectEvent<E> {
     /// Show it now.
     Show(Effect<E>),
-    /// It really happened.
+    /// It really happened, on the host too.
     Confirm(Effect<E>),
-    /// It was mispredicted. Cancellations come newest first, so they can be undone in turn.
+    /// It was mispredicted, or came from a state that the host does not vouch for. Cancellations come
+    /// newest first, so they can be undone in turn.
     Cancel(Effect<E>),
     /// The world changed in ways that no effect describes, by a join or a repair, or effects went
     /// unread for too long. Rebuild the view from the world. It comes last, because the world

@@ -1,5 +1,6 @@
 //! One tick, as the game's step sees it.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::codec::encode;
@@ -11,6 +12,7 @@ use crate::{CommandId, Error, Outcome, Player, Players, Tick};
 /// A serialized effect. Most are small enough to need no allocation.
 pub(crate) type Payload = SmallVec<[u8; 32]>;
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Emitted {
     pub(crate) key: Option<u64>,
     pub(crate) held: bool,
@@ -194,8 +196,8 @@ impl<G: Effects> Step<'_, G> {
         self.push_effect(Some(key), false, &effect);
     }
 
-    /// Emits an effect that is held back until nothing can void this tick, and so is never cancelled.
-    /// In a mesh, that is once every player has confirmed it.
+    /// Emits an effect that is held back until nothing can void this tick, and so is never cancelled:
+    /// until the host's state is known to agree and, in a mesh, every player has confirmed the tick.
     pub fn emit_confirmed(&mut self, effect: G::Effect) {
         self.push_effect(None, true, &effect);
     }

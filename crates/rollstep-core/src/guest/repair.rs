@@ -190,6 +190,7 @@ impl RepairClient {
             host,
             chain: offer.chain,
             outcomes: offer.outcomes,
+            effects: offer.effects,
             desync,
             is_noteworthy,
         })
@@ -205,8 +206,8 @@ impl RepairClient {
         }
         cx.stats.repairs += 1;
         let agreed = std::mem::replace(&mut self.agreed, repaired.host.record.tick);
-        let Repaired { host: kept, chain, outcomes, .. } = repaired;
-        timeline.correct(Correction { kept, chain, agreed, outcomes });
+        let Repaired { host: kept, chain, outcomes, effects, .. } = repaired;
+        timeline.correct(Correction { kept, chain, agreed, outcomes, effects });
     }
 
     /// Compares hashes, and moves a repair along. `is_wrong` is what the end of the match has found.

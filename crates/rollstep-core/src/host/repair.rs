@@ -129,11 +129,26 @@ impl RepairServer<'_> {
         let (serial, record, chain, state) =
             (request.serial, capture.record.clone(), capture.chain, capture.parcel);
         let outcomes = settled.outcomes.for_guest(&cx.settings, request.agreed, record.tick);
-        let offer =
-            RepairOffer { serial, first_bad, record, chain, state, outcomes, wants_signature };
-        let offer_size = postcard::experimental::serialized_size(&offer.outcomes).unwrap_or(0)
-            + 128
-            + 64 * offer.record.inputs.len();
+        // An offer is not delayed, so it must not tell a spectator what is yet to come.
+        let is_delayed =
+            cx.peers.get(self.to).is_some_and(|peer| !peer.link.uploads.delay.is_zero());
+        let after = if is_delayed { record.tick } else { request.agreed };
+        let effects = settled.emissions.for_guest(after, record.tick);
+        let offer = RepairOffer {
+            serial,
+            first_bad,
+            record,
+            chain,
+            state,
+            outcomes,
+            effects,
+            wants_signature,
+        };
+        let offer_size =
+            postcard::experimental::serialized_size(&(&offer.outcomes, &offer.effects))
+                .unwrap_or(0)
+                + 128
+                + 64 * offer.record.inputs.len();
         cx.send(self.to, ToGuest::Offer(offer));
         let now = cx.now;
         self.charge(offer_size as u64 + state.length / WORK_PER_BYTE, LEAST_COST);

@@ -6,6 +6,7 @@ use serde_bytes::ByteBuf;
 
 use super::dice::Dice;
 use super::table::{Order, Slant, Table, id};
+use crate::game::Emitted;
 use crate::link::message::{
     Application, Card, Goodbye, Greeting, Message, Notice, PROTOCOL_VERSION, Parcel, Promise,
     RepairOffer, RepairRequest, Room, ToGuest, ToHost, Vote, Welcome,
@@ -135,6 +136,10 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
             let first_bad = dice.maybe(|dice| (dice.tick(), dice.number()));
             let (whole, wants_signature) = (parcel(&state, dice), dice.flip());
             let outcomes = dice.several(|dice| (dice.command_id(), outcome(dice)));
+            let effects = dice.several(|dice| {
+                let (key, payload) = (dice.flip().then(|| dice.number()), dice.bytes().into());
+                (dice.tick(), Emitted { key, held: dice.flip(), payload })
+            });
             let offer = RepairOffer {
                 serial,
                 first_bad,
@@ -142,6 +147,7 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
                 chain,
                 state: whole,
                 outcomes,
+                effects,
                 wants_signature,
             };
             table.run(1);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::game::Emitted;
 use crate::record::{ProfileList, RawRecord, Tenure};
 use crate::wire::{Ballot, Reader, Run};
 use crate::{
@@ -296,6 +297,8 @@ pub(crate) struct RepairOffer {
     pub(crate) state: Parcel,
     /// Of the commands that the receiver may have run on a wrong state.
     pub(crate) outcomes: Vec<(CommandId, Outcome)>,
+    /// Of the same ticks.
+    pub(crate) effects: Vec<(Tick, Emitted)>,
     /// Otherwise the whole state follows.
     pub(crate) wants_signature: bool,
 }

@@ -5,6 +5,7 @@
 
 pub(crate) mod delta;
 
+use crate::game::Emitted;
 use crate::timeline::Kept;
 use crate::{CommandId, Outcome, Players, Tick};
 
@@ -22,6 +23,7 @@ pub(crate) struct Repaired {
     pub(crate) host: Kept,
     pub(crate) chain: u64,
     pub(crate) outcomes: Vec<(CommandId, Outcome)>,
+    pub(crate) effects: Vec<(Tick, Emitted)>,
     pub(crate) desync: Option<Desync>,
     /// The game was told of a desync, or of a field that differed.
     pub(crate) is_noteworthy: bool,

@@ -1,6 +1,7 @@
 //! Turns what steps emit, over and over, into effects that are shown once.
 
 use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
@@ -14,10 +15,11 @@ const KEY_TOLERANCE: u64 = 2;
 
 /// An effect that is neither confirmed nor cancelled yet.
 struct Open {
+    /// It gets its id when it is shown, so ids are in that order.
     effect: Effect<Payload>,
     key: Option<u64>,
     is_held: bool,
-    /// A tentative prediction emitted it first, so it is not shown before it is confirmed.
+    /// A tentative prediction emitted it first, so it is not shown before its tick has settled.
     is_tentative: bool,
     is_shown: bool,
     /// Its tick was rolled back, and nothing has emitted it again.
@@ -50,27 +52,28 @@ pub(crate) struct EffectLedger {
     /// None before this index is in doubt.
     first_in_doubt: usize,
     next_id: u64,
+    /// Scratch space.
+    cancelled: Vec<Effect<Payload>>,
     events: VecDeque<EffectEvent<Payload>>,
     /// It is told after all the events, since the world that it is rebuilt from includes them.
     needs_rebuild: bool,
 }
 
 impl EffectLedger {
-    pub(crate) fn add(&mut self, tick: Tick, emitted: &mut Vec<Emitted>, is_tentative: bool) {
-        for emitted in emitted.drain(..) {
+    pub(crate) fn add(&mut self, tick: Tick, emitted: &[Emitted], is_tentative: bool) {
+        for emitted in emitted {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
             }
             let (mut candidates, slip) = (self.open[self.first_in_doubt..].iter_mut(), self.slip);
-            match candidates.find(|open| open.is_in_doubt && open.is_same(tick, &emitted, slip)) {
+            match candidates.find(|open| open.is_in_doubt && open.is_same(tick, emitted, slip)) {
                 Some(open) => {
                     open.is_in_doubt = false;
-                    (open.effect.tick, open.effect.value) = (tick, emitted.payload);
+                    (open.effect.tick, open.effect.value) = (tick, emitted.payload.clone());
                 }
                 None => {
-                    self.next_id += 1;
                     self.open.push(Open {
-                        effect: Effect { id: EffectId(self.next_id), tick, value: emitted.payload },
+                        effect: Effect { id: EffectId(0), tick, value: emitted.payload.clone() },
                         key: emitted.key,
                         is_held: emitted.held,
                         is_tentative,
@@ -87,10 +90,12 @@ impl EffectLedger {
         self.first_in_doubt = 0;
     }
 
-    /// Tells the game what an update has changed. A held effect waits until its tick is `stable`.
+    /// Tells the game what an update has changed. An effect is confirmed once the host has `vouched`
+    /// for its tick, and a held one once that is `stable` too.
     pub(crate) fn publish(
         &mut self,
-        confirmed: Tick,
+        vouched: Tick,
+        settled: Tick,
         stable: impl FnOnce() -> Tick,
         present: Tick,
     ) {
@@ -101,11 +106,13 @@ impl EffectLedger {
         let (events, stable) = (&mut self.events, LazyCell::new(stable));
         self.open.retain_mut(|open| {
             let is_confirmed = !open.is_in_doubt
-                && open.effect.tick <= confirmed
+                && open.effect.tick <= vouched
                 && (!open.is_held || open.effect.tick <= *stable);
-            let is_due = is_confirmed || !(open.is_held || open.is_tentative);
+            let is_due = is_confirmed
+                || !open.is_held && (!open.is_tentative || open.effect.tick <= settled);
             if !open.is_shown && !open.is_in_doubt && is_due {
-                open.is_shown = true;
+                self.next_id += 1;
+                (open.is_shown, open.effect.id) = (true, EffectId(self.next_id));
                 events.push_back(EffectEvent::Show(open.effect.clone()));
             }
             if is_confirmed {
@@ -114,6 +121,12 @@ impl EffectLedger {
             !is_confirmed
         });
         self.first_in_doubt = 0;
+        // A host may never vouch.
+        let waiting = || self.open.iter().filter(|open| open.effect.tick <= settled).count();
+        if self.open.len() > MAX_QUEUED_EFFECTS && waiting() > MAX_QUEUED_EFFECTS {
+            self.cancel(|open| open.effect.tick <= settled);
+            self.rebuild();
+        }
         if self.events.len() > MAX_QUEUED_EFFECTS {
             self.events.clear();
             self.rebuild();
@@ -125,13 +138,9 @@ impl EffectLedger {
         self.abandon_after(Tick::new(0));
     }
 
-    /// Likewise, but for the held effects through `last`.
+    /// Likewise, but for those through `last`, which only wait for others.
     pub(crate) fn abandon_after(&mut self, last: Tick) {
-        let is_kept = |open: &Open| !open.is_in_doubt && open.effect.tick <= last;
-        let shown = self.open.iter().rev().filter(|open| open.is_shown && !is_kept(open));
-        self.events.extend(shown.map(|open| EffectEvent::Cancel(open.effect.clone())));
-        self.open.retain(is_kept);
-        self.first_in_doubt = 0;
+        self.cancel(|open| open.is_in_doubt || open.effect.tick > last);
     }
 
     pub(crate) fn rebuild(&mut self) {
@@ -159,16 +168,20 @@ impl EffectLedger {
         const LONGEST_WAIT: u64 = 512;
         let Some(oldest) = self.open.iter().find(|open| open.is_in_doubt) else { return };
         let is_patient = present < oldest.effect.tick + LONGEST_WAIT;
-        for index in (0..self.open.len()).rev() {
-            let open = &self.open[index];
-            if open.is_in_doubt && is_patient && open.may_return(present) {
-                return;
-            }
-            if open.is_in_doubt
-                && let Open { effect, is_shown: true, .. } = self.open.remove(index)
-            {
-                self.events.push_back(EffectEvent::Cancel(effect));
-            }
-        }
+        let may_return = |open: &Open| open.is_in_doubt && is_patient && open.may_return(present);
+        let newest = self.open.iter().filter(|open| may_return(open)).map(|it| it.effect.id).max();
+        self.cancel(|open| {
+            let is_older = open.is_shown && Some(open.effect.id) < newest;
+            open.is_in_doubt && !may_return(open) && !is_older
+        });
+    }
+
+    /// Forgets these, and cancels those that were shown, newest first.
+    fn cancel(&mut self, is_void: impl Fn(&Open) -> bool) {
+        let void = self.open.extract_if(.., |open| is_void(open));
+        self.cancelled.extend(void.filter(|open| open.is_shown).map(|open| open.effect));
+        self.cancelled.sort_unstable_by_key(|effect| Reverse(effect.id));
+        self.events.extend(self.cancelled.drain(..).map(EffectEvent::Cancel));
+        self.first_in_doubt = 0;
     }
 }

@@ -4,6 +4,7 @@
 //! `as_snapshot`.
 
 mod effects;
+mod emissions;
 mod hashes;
 mod misses;
 mod outcomes;
@@ -16,7 +17,7 @@ use self::misses::Misses;
 pub(crate) use self::settled::{Kept, Settled};
 use crate::context::Context;
 use crate::game::world::{Moment, Saved, World};
-use crate::game::{Cause, Output};
+use crate::game::{Cause, Emitted, Output};
 use crate::record::RawRecord;
 use crate::{CommandId, Event, Outcome, Players, Tick};
 
@@ -65,6 +66,8 @@ pub(crate) struct Correction {
     pub(crate) agreed: Tick,
     /// The host's, of the commands since then.
     pub(crate) outcomes: Vec<(CommandId, Outcome)>,
+    /// Likewise, of the effects.
+    pub(crate) effects: Vec<(Tick, Emitted)>,
 }
 
 #[derive(Default)]
@@ -83,6 +86,8 @@ pub(crate) struct Timeline {
     was_late: bool,
     /// The furthest tick that has ever run.
     furthest: Tick,
+    /// The effects of the ticks up to here are final. Later ones may come from a wrong state.
+    vouched: Tick,
 }
 
 impl Timeline {
@@ -111,7 +116,7 @@ impl Timeline {
         self.settled = Settled::default();
         self.settled.restart(cx, record, state, chain);
         (self.is_loaded, self.furthest, self.settled.announced) = (true, tick, tick);
-        self.is_fresh = true;
+        (self.is_fresh, self.vouched) = (true, tick);
         self.effects.rebuild();
         cx.events.push(Event::Reset { tick });
         world.observe(Moment::AfterReset(tick));
@@ -162,11 +167,22 @@ impl Timeline {
             self.misses.on_new_tick();
             world.observe(Moment::AfterTick(self.present()));
         }
-        self.effects.publish(self.settled.announced, || cx.stable_tick(), self.present());
-        if self.settled.record.is_last() {
-            self.effects.abandon_after(self.settled.announced);
-        }
         steps
+    }
+
+    /// Tells the game about effects, given that the host's state is this one through `agreed`.
+    pub(crate) fn publish_effects(&mut self, cx: &Context, agreed: Tick) {
+        let (settled, interval) = (self.settled.tick(), u64::from(cx.settings.hash_interval));
+        let mut vouched = self.vouched.max(agreed);
+        // When hashes are more than a second apart, the last one has to do.
+        if interval > u64::from(cx.settings.tick_rate) {
+            vouched = vouched + (interval - 1 - vouched.get() % interval);
+        }
+        self.vouched = self.vouched.max(vouched.min(settled));
+        self.effects.publish(self.vouched, settled, || cx.stable_tick(), self.present());
+        if self.settled.record.is_last() {
+            self.effects.abandon_after(settled.max(self.vouched));
+        }
     }
 
     /// This participant's own state of `tick`, worked out from an earlier one. The world ends up as it was.
@@ -201,10 +217,17 @@ impl Timeline {
         world: &mut dyn World,
         predictor: &impl Predictor,
     ) -> Option<Cause> {
-        if let Some(Correction { kept, chain, agreed, outcomes }) = self.correction.take() {
+        if let Some(Correction { kept, chain, agreed, outcomes, mut effects }) =
+            self.correction.take()
+        {
             world.observe(Moment::BeforeCorrection);
             world.load(&kept.state);
-            self.effects.roll_back_to(self.settled.announced);
+            self.settled.emissions.correct(agreed, kept.record.tick, &mut effects);
+            self.effects.roll_back_to(self.vouched);
+            // The ticks before the host's state can't run again, so its effects stand in for them.
+            for (tick, emitted) in effects.iter().filter(|(tick, _)| *tick > self.vouched) {
+                self.effects.add(*tick, std::slice::from_ref(emitted), false);
+            }
             self.effects.rebuild();
             self.truncate(0);
             self.settled.outcomes.correct(agreed, outcomes, &kept.record.roster);
@@ -225,7 +248,7 @@ impl Timeline {
         world.load(
             state.as_ref().expect("the settled state is saved before a prediction builds on it"),
         );
-        self.effects.roll_back_to(self.present().max(self.settled.announced));
+        self.effects.roll_back_to(self.present().max(self.vouched));
         Some(Cause::Rollback)
     }
 
@@ -310,9 +333,9 @@ impl Timeline {
         if let Some(fault) = next.output.fault.take() {
             cx.fail(fault);
         }
-        if tick > self.settled.announced {
+        if tick > self.vouched {
             let is_tentative = !is_confirmed && predictor.is_tentative(cx, &next.record);
-            self.effects.add(tick, &mut next.output.effects, is_tentative);
+            self.effects.add(tick, &next.output.effects, is_tentative);
         }
         if is_confirmed {
             self.settled.advance(cx, world, None, &next.output);

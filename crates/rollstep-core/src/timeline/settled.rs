@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::emissions::Emissions;
 use super::hashes::Hashes;
 use super::outcomes::Outcomes;
 use crate::context::Context;
@@ -30,6 +31,7 @@ pub(crate) struct Settled {
     pub(crate) recent: VecDeque<Kept>,
     pub(crate) hashes: Hashes,
     pub(crate) outcomes: Outcomes,
+    pub(crate) emissions: Emissions,
 }
 
 impl Settled {
@@ -108,6 +110,12 @@ impl Settled {
         for (id, outcome) in output.outcomes(&self.record) {
             self.outcomes.insert(id, outcome);
         }
+        if cx.is_host() || cx.settings.is_mesh() {
+            output
+                .effects
+                .iter()
+                .for_each(|emitted| self.emissions.push(self.record.tick, emitted));
+        }
         if !self.record.joined.is_empty() {
             self.outcomes.forget_departed(&self.record.roster);
         }
@@ -116,7 +124,9 @@ impl Settled {
 
     fn hash_if_due(&mut self, cx: &Context, world: &mut dyn World) -> Option<u64> {
         let interval = u64::from(cx.settings.hash_interval);
-        if interval > 1 && !self.tick().get().is_multiple_of(interval) && !self.record.is_last() {
+        // Effects wait for the next hash, which must not be on the other side of a pause.
+        let is_halt = self.record.is_last() || self.record.roster.paused;
+        if interval > 1 && !self.tick().get().is_multiple_of(interval) && !is_halt {
             return None;
         }
         if !world.is_own_snapshot() {
