@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rollstep::limits::MAX_QUEUED_EFFECTS;
 use rollstep::{Effect, EffectEvent, Effects, Game, Mode, Options, Player, Settings, Step, Tick};
 use rollstep_sim::{MachineId, Simulation};
 use rollstep_tests::{Mark, Pad, Probe, Stage};
@@ -263,4 +264,32 @@ fn a_repair_brings_256_rewards_or_16_kib_of_them_and_none_to_a_delayed_spectator
     // Each takes 3 bytes besides its padding, and counts as 22 more.
     assert_eq!([999, 1000].map(|padding| arrivals(16, padding, ms(0))), [16, 15]);
     assert_eq!(arrivals(1, 0, ms(500)), 0);
+}
+
+#[test]
+fn at_most_65_536_effects_wait_for_the_hosts_hash() {
+    /// Emits this many rewards on its next tick.
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Flood(usize);
+    impl Game for Flood {
+        type Input = ();
+        fn step(&mut self, step: &mut Step<Self>) {
+            (0..std::mem::take(&mut self.0)).for_each(|_| step.emit_confirmed(()));
+        }
+    }
+    impl Effects for Flood {
+        type Effect = ();
+    }
+    for extra in [0, 1] {
+        let mut sim = Simulation::new(1);
+        let settings = Settings::server(2).mode(Mode::Lockstep).hash_interval(60);
+        let host = sim.host(Flood(0), settings, Options::new()).unwrap();
+        let guest = sim.join(Flood(0), host, Options::new()).unwrap();
+        assert!(sim.run_until(secs(9), |sim| sim[guest].session.tick().get() >= 70));
+        sim[guest].session.effects().for_each(drop);
+        sim[guest].world.0 = MAX_QUEUED_EFFECTS + extra;
+        sim.run_for(ms(200));
+        let events = Vec::from_iter(sim[guest].session.effects());
+        assert_eq!(events, vec![EffectEvent::Rebuild; extra]);
+    }
 }

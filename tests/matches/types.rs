@@ -171,6 +171,14 @@ fn a_state_that_would_be_misread_is_neither_sent_nor_saved() {
 }
 
 #[test]
+fn a_first_state_that_would_be_misread_starts_no_match() {
+    let (mut sim, host, _) =
+        pair(&Yard { last: Action::Jump, ..Yard::default() }, Settings::mesh(2));
+    sim.run_for(secs(2));
+    assert_names(sim[host].error.as_ref().map_or(Ok(()), Err), "the state `Yard`");
+}
+
+#[test]
 fn the_checker_reads_back_every_kind_of_value() {
     let checker = |source| Checker::new(move || Yard::with(source)).ticks(40).clock_gap(ms(0));
     let walk = |_, _, _: &Yard| Action::Walk;
