@@ -38,7 +38,8 @@ pub fn lying_guest(script: &[u8]) {
     assert!(
         table.machines[..LIAR].iter().flat_map(|it| &it.messages).all(|it| it.from == id(LIAR))
     );
-    assert!(table[FRIEND].engine.participants().eq(table[HOST].engine.participants()));
+    // The liar may have come or gone in the last frame, and the notice be on its way.
+    table.run_until(10, |it| it[FRIEND].engine.participants().eq(it[HOST].engine.participants()));
     if !table.cx(HOST).settings.is_mesh() {
         assert_eq!(table[HOST].world.forgeries, 0);
     }
