@@ -346,7 +346,15 @@ impl Books {
                     && own.iter().eq(marks.iter().filter(is_unrewarded));
                 let is_excused = is_cut_short && (from == confirmed.len() || rewards_wait)
                     || may_miss && own.is_empty();
-                if own != *marks && !is_excused {
+                // A repair brings the host's last 256 other effects, and the host may be well ahead.
+                let is_forgotten = || {
+                    let wrong =
+                        plain.range(tick..).take_while(|(at, it)| stay.hash(**at) != Some(it.hash));
+                    wrong.map(|(_, it)| it.marks.len()).sum::<usize>() > 128
+                        && own.iter().all(|mark| marks.contains(mark))
+                        && marks.iter().all(|mark| is_unrewarded(&mark) || own.contains(mark))
+                };
+                if own != *marks && !is_excused && !is_forgotten() {
                     return Err(format!(
                         "it confirmed {own:?} on tick {tick}, and a plain loop {marks:?}"
                     ));
