@@ -108,7 +108,7 @@ impl<G: Game> Record<G> {
         Step::run(game, &self.raw, self.resimulated, &mut Vec::new(), &mut output);
         StepOutcome {
             commands: output.outcomes(&self.raw).collect(),
-            effects: output.effects.into_iter().map(|emitted| emitted.payload).collect(),
+            effects: output.effects.into_iter().map(|it| (it.key, it.payload)).collect(),
             error: output.fault,
             game: PhantomData,
         }
@@ -172,7 +172,7 @@ impl<G> fmt::Debug for Record<G> {
 /// What a step did besides changing the world.
 pub struct StepOutcome<G> {
     commands: Vec<(CommandId, Outcome)>,
-    effects: Vec<Payload>,
+    effects: Vec<(Option<u64>, Payload)>,
     error: Option<Error>,
     game: PhantomData<fn(G)>,
 }
@@ -192,6 +192,13 @@ impl<G> StepOutcome<G> {
 impl<G: Effects> StepOutcome<G> {
     /// The effects that it emitted, in their order.
     pub fn effects(&self) -> impl Iterator<Item = G::Effect> {
-        self.effects.iter().filter_map(|payload| rollstep_determinism::decode(payload).ok())
+        self.keyed_effects().map(|(_, effect)| effect)
+    }
+
+    /// The same effects, each with its key if it came from [`Step::emit_keyed`].
+    pub fn keyed_effects(&self) -> impl Iterator<Item = (Option<u64>, G::Effect)> {
+        let effects = self.effects.iter();
+        effects
+            .filter_map(|(key, payload)| Some((*key, rollstep_determinism::decode(payload).ok()?)))
     }
 }

@@ -103,6 +103,50 @@ fn an_effect_that_only_a_resimulation_emits_comes_out_once() {
     assert_eq!(new_effects, [1, 1, 0, 0]);
 }
 
+/// Emits its tick, with the input as the key, unless that is 0.
+#[derive(Clone, Serialize, Deserialize)]
+struct Gunner;
+
+impl Game for Gunner {
+    type Input = u8;
+
+    fn step(&mut self, step: &mut Step<Self>) {
+        for (_, &key) in step.inputs().filter(|(_, key)| **key != 0) {
+            step.emit_keyed(key.into(), step.tick().get());
+        }
+    }
+}
+
+impl Effects for Gunner {
+    type Effect = u64;
+}
+
+#[test]
+fn a_keyed_effect_comes_once_while_rollbacks_move_it_by_up_to_two_ticks() {
+    // The inputs of each run from tick 1 on, and the ticks of the effects that come out.
+    let cases: [(&[&[u8]], &[u64]); 7] = [
+        (&[&[7], &[0, 0, 7], &[0, 0, 0, 0, 7], &[0, 0, 7]], &[1]),
+        (&[&[7], &[0, 0, 0, 7]], &[1, 4]),
+        (&[&[0, 0, 0, 7], &[7]], &[4, 1]),
+        (&[&[7], &[8]], &[1, 1]),
+        (&[&[7], &[0, 0], &[0, 7]], &[1]),
+        (&[&[7, 7, 7], &[0, 7, 7, 7]], &[1, 2, 3]),
+        (&[&[7], &[7, 7]], &[1, 2]),
+    ];
+    for (runs, expected) in cases {
+        let (mut runner, cell) = (Runner::new(TICK_RATE), ggrs::GameStateCell::default());
+        let mut requests = vec![Request::SaveGameState { cell: cell.clone(), frame: 0 }];
+        for run in runs {
+            let advance =
+                |&key| Request::AdvanceFrame { inputs: vec![(key, InputStatus::Confirmed)] };
+            requests.push(Request::LoadGameState { cell: cell.clone(), frame: 0 });
+            requests.extend(run.iter().map(advance));
+        }
+        runner.handle(&mut Gunner, requests).unwrap();
+        assert_eq!(runner.effects().collect::<Vec<_>>(), expected, "{runs:?}");
+    }
+}
+
 fn advances(count: usize) -> Vec<Request> {
     let advance = |_| Request::AdvanceFrame { inputs: vec![(0, InputStatus::Confirmed)] };
     (0..count).map(advance).collect()
