@@ -18,6 +18,9 @@ const MAX_GRANT: u64 = 8 << 20;
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 /// The least silence after which a link counts as dead.
 const MIN_SILENCE: Duration = Duration::from_millis(500);
+/// After this much silence a probe is short, so that a peer that has crashed costs the others little.
+const LONG_SILENCE: Duration = Duration::from_secs(2);
+const SHORT_PROBE: usize = 100;
 /// After this long without sending, what was learned of the path's capacity is stale.
 const REST: Duration = Duration::from_secs(2);
 /// On a lossy link, up to this many outstanding bytes are repeated without waiting for a time-out.
@@ -134,6 +137,8 @@ impl Sender {
         if self.is_eager(now) {
             self.resend.insert(self.delivered..self.sent);
         }
+        let is_short = self.unanswered_since.is_some_and(|since| now >= since + LONG_SILENCE);
+        let end = if probing && is_short { end.min(out.len() + SHORT_PROBE) } else { end };
         self.write_packet(now, out, end);
         true
     }

@@ -76,9 +76,10 @@ fn a_dead_link_is_probed_gently_and_resumes_at_once() {
         pair.run(800 * MS);
         pair.path.loss = 1.0;
         pair.run(1000 * MS);
-        let before = pair.sides[0].sent;
+        let (before, bytes_before) = (pair.sides[0].sent, pair.sides[0].sent_bytes);
         pair.run((60_000 + 37 * seed as u32) * MS);
         assert!((200..=310).contains(&(pair.sides[0].sent - before)));
+        assert!(pair.sides[0].sent_bytes - bytes_before < 60 * 700);
         pair.path.loss = 0.0;
         let delivered = pair.sides[0].stream.delivered();
         let answered = pair.until(|pair| pair.sides[0].stream.delivered() > delivered);

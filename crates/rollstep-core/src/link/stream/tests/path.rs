@@ -41,6 +41,7 @@ pub(super) struct Side {
     pub(super) bulk: usize,
     pub(super) stops_popping: bool,
     pub(super) sent: usize,
+    pub(super) sent_bytes: usize,
     pub(super) overflowed: usize,
     /// The queue that a live datagram would have met at each update.
     pub(super) queues: Vec<Duration>,
@@ -111,6 +112,7 @@ impl Pair {
             let (mut segment, room) = (Vec::new(), rng.range(path.min_room..=1149));
             side.stream.write(now, &mut segment, room);
             side.sent += 1;
+            side.sent_bytes += segment.len();
             assert!(segment.len() <= room && side.sent - before <= 129);
             if side.busy_until > now + path.max_queue {
                 side.overflowed += 1;
