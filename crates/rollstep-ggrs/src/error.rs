@@ -30,4 +30,7 @@ pub enum Error {
     /// Rollstep refused an input.
     #[error(transparent)]
     Input(rollstep::Error),
+    /// A step emitted an effect that does not survive its encoding.
+    #[error(transparent)]
+    Effect(rollstep::Error),
 }

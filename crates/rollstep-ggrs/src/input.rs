@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use rollstep::determinism::encode_checked;
 use serde::de::{DeserializeOwned, Error as _, SeqAccess, Visitor};
 use serde::ser::SerializeTuple as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -29,7 +30,7 @@ impl<I> Carries<I> for I {
 /// ```
 /// use rollstep_ggrs::{Carries, Packed};
 ///
-/// let packed = Packed::<Option<i8>, 2>::new(&Some(-5))?;
+/// let packed = Packed::<Option<i8>, 2>::checked(&Some(-5))?;
 /// let input: Option<i8> = packed.unpack();
 /// assert_eq!(input, Some(-5));
 /// # Ok::<(), rollstep_ggrs::Error>(())
@@ -39,8 +40,24 @@ pub struct Packed<I, const BYTES: usize> {
     input: PhantomData<fn() -> I>,
 }
 
+impl<I: Serialize + DeserializeOwned, const BYTES: usize> Packed<I, BYTES> {
+    /// Packs an input, and makes sure that it unpacks as it was.
+    ///
+    /// # Errors
+    /// If it does not fit, or would arrive as another. The message names the likely serde attribute.
+    pub fn checked(input: &I) -> Result<Self, Error> {
+        let bytes: Vec<u8> = encode_checked(input).map_err(|error| {
+            Error::Input(rollstep::Error::Encoding(format!("the input {error}")))
+        })?;
+        let mut packed = Self::zeroed();
+        let room = packed.bytes.get_mut(..bytes.len());
+        room.ok_or(Error::PackedTooSmall { bytes: BYTES })?.copy_from_slice(&bytes);
+        Ok(packed)
+    }
+}
+
 impl<I: Serialize, const BYTES: usize> Packed<I, BYTES> {
-    /// Packs an input.
+    /// Packs an input without reading it back. Prefer [`checked`](Self::checked).
     ///
     /// # Errors
     /// If it does not fit, or can't be serialized.

@@ -78,8 +78,8 @@ impl<G: Game> Runner<G> {
     /// Saves, loads and steps `world` as ggrs's `advance_frame` asks.
     ///
     /// # Errors
-    /// If the session has too many players, an input is too large, or the session was started with
-    /// another runner. The match can't go on then.
+    /// If the session has too many players, an input or an effect is refused, or the session was
+    /// started with another runner. The match can't go on then.
     pub fn handle<C>(&mut self, world: &mut G, requests: Vec<GgrsRequest<C>>) -> Result<(), Error>
     where
         C: ggrs::Config<State = Saved, Input: Carries<G::Input>>,
@@ -149,8 +149,9 @@ impl<G: Game> Runner<G> {
         let is_new = tick > self.furthest;
         let outcome = record.joined(present - before).resimulated(!is_new).run(world);
         (self.position, self.furthest) = (Position { tick, present }, self.furthest.max(tick));
+        let refusal = outcome.error().cloned();
         self.effects.add(tick, outcome);
-        Ok(())
+        refusal.map(Error::Effect).map_or(Ok(()), Err)
     }
 }
 

@@ -230,3 +230,48 @@ fn a_packed_input_has_one_length_whatever_it_holds() {
     let junk: String = bincode::deserialize::<Text>(&[0xff; 40]).unwrap().unpack();
     assert_eq!(junk, "");
 }
+
+/// Its `Jump` would be read as `Fire`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Action {
+    #[default]
+    Walk,
+    #[serde(skip)]
+    #[expect(dead_code)]
+    Cheat,
+    Jump,
+    Fire,
+}
+
+#[test]
+fn a_checked_input_unpacks_as_it_was_or_is_refused() {
+    let text = "x".repeat(39);
+    let unpacked: String = Packed::<String, 40>::checked(&text).unwrap().unpack();
+    assert_eq!(unpacked, text);
+    let too_long = Packed::<String, 39>::checked(&text);
+    assert!(matches!(too_long, Err(Error::PackedTooSmall { bytes: 39, .. })));
+    let error = Packed::<Action, 1>::checked(&Action::Jump).unwrap_err().to_string();
+    assert!(error.contains("`Action`") && error.contains("Jump becomes Fire"), "{error}");
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Jumper;
+
+impl Game for Jumper {
+    type Input = u8;
+
+    fn step(&mut self, step: &mut Step<Self>) {
+        step.emit(Action::Jump);
+    }
+}
+
+impl Effects for Jumper {
+    type Effect = Action;
+}
+
+#[test]
+fn an_effect_that_would_be_misread_is_an_error() {
+    let advance = Request::AdvanceFrame { inputs: vec![(0, InputStatus::Confirmed)] };
+    let error = Runner::new(TICK_RATE).handle(&mut Jumper, vec![advance]).unwrap_err();
+    assert!(matches!(error, Error::Effect(_)) && error.to_string().contains("`Action`"), "{error}");
+}
