@@ -20,11 +20,19 @@ pub(super) fn player_color(player: Player) -> Color {
 }
 
 /// Draws an entity. One that a correction has removed may be missing from `world`.
-pub(super) fn draw(canvas: Canvas, world: &World, id: Id, pose: Pose, is_mine: bool) {
+pub(super) fn draw(
+    canvas: Canvas,
+    world: &World,
+    id: Id,
+    pose: Pose,
+    name: impl Fn(Player) -> String,
+) {
     let figure =
         Figure { canvas, at: point(pose.position), angle: pose.angle, opacity: pose.opacity };
     match id {
-        Id::Hero(player) => world.hero(player).into_iter().for_each(|it| figure.hero(it, is_mine)),
+        Id::Hero(player) => {
+            world.hero(player).into_iter().for_each(|it| figure.hero(it, &name(player)))
+        }
         Id::Monster(index) => {
             let monster = world.monsters.get(index as usize);
             monster.into_iter().for_each(|it| figure.monster(it, Breed::of(index as usize)));
@@ -43,7 +51,7 @@ struct Figure {
 }
 
 impl Figure {
-    fn hero(&self, hero: &Hero, is_mine: bool) {
+    fn hero(&self, hero: &Hero, name: &str) {
         let (color, radius) = (player_color(hero.player), Hero::RADIUS);
         let mut sword = 0.55;
         match hero.action {
@@ -66,9 +74,8 @@ impl Figure {
         self.disc(vec2(0.04, 0.0), 0.28, mixed(color, PAPER, 0.75));
         self.line(vec2(0.18, -0.17), vec2(0.18, 0.17), 0.09, INK);
         self.condition(radius, f32::from(hero.hp) / f32::from(Hero::MAX_HP), hero.action, LEAF);
-        let name = if is_mine { "you".to_owned() } else { hero.player.to_string() };
         let above = self.canvas.to_screen(self.at - vec2(0.0, radius + 0.45));
-        centred_text(&name, above, 16, self.tint(color));
+        centred_text(name, above, 16, self.tint(color));
     }
 
     fn monster(&self, monster: &Monster, breed: Breed) {

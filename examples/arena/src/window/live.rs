@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use macroquad::prelude::{KeyCode, is_key_pressed};
+use macroquad::prelude::{KeyCode, clear_background, is_key_pressed};
 use rollstep::{Mode, Status, Topology};
 
-use super::canvas::{BLOOD, PAPER};
+use super::canvas::{BLOOD, INK, PAPER};
 use super::company::Company;
 use super::graph::Graph;
 use super::hud::{self, Notices};
@@ -163,8 +163,17 @@ impl Live {
     }
 
     fn draw(&mut self) {
-        let Participant { session, arena, .. } = &mut self.me;
-        self.view.draw(&arena.world, self.ghosts.then(|| session.confirmed(arena)));
+        if self.is_in_lobby() {
+            clear_background(INK);
+        } else {
+            let Participant { session, arena, .. } = &mut self.me;
+            let names: Vec<_> =
+                session.players().iter().map(|it| (it, social::name(session, it))).collect();
+            let name = |player| names.iter().find(|it| it.0 == player).map(|it| it.1.clone());
+            let confirmed = self.ghosts.then(|| session.confirmed(arena));
+            self.view
+                .draw(&arena.world, confirmed, |it| name(it).unwrap_or_else(|| it.to_string()));
+        }
         let me = &self.me;
         let (session, world) = (&me.session, &me.arena.world);
         if session.tick().get() > 0 {

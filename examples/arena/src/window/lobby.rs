@@ -1,7 +1,7 @@
 //! The lobby: who is there, who is ready, and what they say.
 
 use macroquad::prelude::*;
-use rollstep::{Error, Mode, Player, Players};
+use rollstep::{Error, Mode, Player, Players, Status};
 
 use super::canvas::{COIN, LEAF, MUTED, PAPER};
 use super::figures::player_color;
@@ -39,10 +39,13 @@ pub(super) fn obey_keys(me: &mut Participant) -> Result<(), Error> {
 
 pub(super) fn draw(me: &Participant, netcode: &str) {
     let session = &me.session;
-    hud::heading(
-        "lobby",
-        &format!("{netcode}; {}", console::describe_status(session.status()).unwrap_or_default()),
-    );
+    let wait = match session.status() {
+        Status::Lobby { present, needed, .. } if present >= needed => {
+            "waiting until everybody is ready".to_owned()
+        }
+        status => console::describe_status(status).unwrap_or_default(),
+    };
+    hud::heading("lobby", &format!("{netcode}; {wait}"));
     let mut people: Vec<_> = session.participants().collect();
     people.sort_by_key(|it| it.players.first().map_or(usize::MAX, Player::index));
     let unlisted = people.len().saturating_sub(MAX_ROWS);

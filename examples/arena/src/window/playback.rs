@@ -103,7 +103,7 @@ impl Playback {
     }
 
     fn draw(&mut self) {
-        self.view.draw(&self.arena.world, None);
+        self.view.draw(&self.arena.world, None, |player| player.to_string());
         let (tick, (first, last)) = (self.replay.tick(), self.replay.ticks().into_inner());
         let title = match (self.is_over(), self.is_paused) {
             (true, _) if self.replay.is_cut_short() => "replay: cut short here",

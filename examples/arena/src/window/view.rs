@@ -72,7 +72,13 @@ impl View {
     }
 
     /// Draws `world`, with a ghost for each entity of `confirmed`.
-    pub(super) fn draw(&self, world: &World, confirmed: Option<&World>) {
+    pub(super) fn draw(
+        &self,
+        world: &World,
+        confirmed: Option<&World>,
+        name: impl Fn(Player) -> String,
+    ) {
+        let name = |player| if self.me == Some(player) { "you".to_owned() } else { name(player) };
         scenery::draw(self.canvas, world.terrain);
         let area = self.canvas.area();
         let mut visible: Vec<_> = (self.smoother.poses().chain(self.smoother.vanishing()))
@@ -80,7 +86,7 @@ impl View {
             .collect();
         visible.sort_by_key(|(id, _)| layer(**id));
         for (&id, pose) in visible {
-            figures::draw(self.canvas, world, id, pose, self.me.map(Id::Hero) == Some(id));
+            figures::draw(self.canvas, world, id, pose, name);
         }
         for body in confirmed.into_iter().flat_map(bodies) {
             if body.radius > 0.0 && area.contains(point(body.position)) {
