@@ -234,6 +234,27 @@ fn a_lobby_keeps_an_absent_players_slot_for_the_grace_period() {
 }
 
 #[test]
+fn a_crash_at_the_results_keeps_a_slot_and_leaving_or_a_kick_frees_it() {
+    let (mut sim, [host, crasher, leaver, rogue]) =
+        in_lobby(Settings::server(4).start(Start::ByHand));
+    sim[host].session.start().unwrap();
+    await_play(&mut sim, secs(2));
+    finish(&mut sim, 4);
+    sim[crasher].crash();
+    sim[host].session.rematch().unwrap();
+    sim.run_for(secs(1));
+    let kicked = sim[rogue].session.id();
+    let freed = [leaver, rogue].map(|id| {
+        sim[host].session.participants().find(|it| it.id == sim[id].session.id()).unwrap().players
+    });
+    sim[host].session.kick_peer(kicked, "no").unwrap();
+    sim[leaver].session.leave();
+    sim.run_for(secs(10));
+    assert_eq!(sim[host].session.participants().count(), 1);
+    assert_eq!(sim[host].session.free_slots(), freed[0] | freed[1]);
+}
+
+#[test]
 fn a_spectator_takes_a_free_slot_in_a_match() {
     each_netcode(4, |settings| {
         for delay in [0, 3] {

@@ -98,10 +98,16 @@ impl Host {
         if waited >= cx.config.patience.unwrap_or(patience) {
             cx.fail(Error::TooFewPlayers { present, needed, waited });
         }
-        // Those who are here need no reservation, and keep none when they go.
         let mut reserved = std::mem::take(&mut self.lobby.reserved);
-        reserved.retain(|seat| waited < cx.settings.grace && self.is_absent(seat.peer));
+        reserved.retain(|seat| waited < cx.settings.grace && self.has_claim(cx, seat));
         self.lobby.reserved = reserved;
+    }
+
+    /// One who seems to be here may have crashed at the results, so only leaving gives a seat up.
+    fn has_claim(&self, cx: &Context, seat: &Seat) -> bool {
+        let here = self.attendee(seat.peer).filter(|guest| guest.has_place());
+        here.is_none_or(|guest| guest.players == seat.players)
+            && cx.gone(seat.peer).is_none_or(|reason| reason == LeaveReason::TimedOut)
     }
 
     fn is_absent(&self, peer: PeerId) -> bool {

@@ -98,12 +98,14 @@ impl<G: Game> Storm<G> {
         }
         self.hold_lobby(subject)?;
         // A lobby's faults may have called the match off.
-        let is_whole =
-            self.sim.ids().all(|id| self.sim[id].is_running() && !self.fates[id.0].has_moved);
+        let is_whole = self.sim.ids().all(|id| self.sim[id].is_running())
+            && self.fates.iter().all(|fate| !fate.has_moved && !fate.was_copied);
+        // A short delay in lockstep slows a mesh down, and a spectator's delay counts in ticks.
+        let deadline = self.sim.now() + Duration::from_secs(30);
         if self.rng.chance(0.8) && is_whole {
             while !self.is_everybody_playing() {
                 self.run_for(Duration::from_millis(100), subject)?;
-                if self.sim.now() > Duration::from_secs(20) {
+                if self.sim.now() > deadline {
                     return Err("the match did not start".to_owned());
                 }
             }
