@@ -267,6 +267,22 @@ fn a_repair_brings_256_rewards_or_16_kib_of_them_and_none_to_a_delayed_spectator
 }
 
 #[test]
+fn a_repair_that_finds_nothing_wrong_loses_no_effect() {
+    let mut sim = Simulation::new(1);
+    sim.set_conditions(round_trip(200));
+    let chest = Chest { rewards: 300, padding: 0, is_wrong: false };
+    let settings = Settings::server(2).keep_states(0);
+    let host = sim.host(chest.clone(), settings, Options::new()).unwrap();
+    let guest = sim.join(chest, host, Options::new()).unwrap();
+    assert!(sim.run_until(secs(9), |sim| sim[guest].session.confirmed_tick().get() >= 95));
+    sim[guest].session.request_repair();
+    sim.run_for(secs(5));
+    assert_eq!(sim[guest].session.stats().repairs, 1);
+    let is_confirmed = |it: &_| matches!(it, EffectEvent::Confirm(_));
+    assert_eq!(sim[guest].session.effects().filter(is_confirmed).count(), 1300);
+}
+
+#[test]
 fn at_most_65_536_effects_wait_for_the_hosts_hash() {
     /// Emits this many rewards on its next tick.
     #[derive(Clone, Serialize, Deserialize)]

@@ -228,6 +228,13 @@ impl RepairClient {
                 _ => {}
             }
         }
+        // A repair that finds nothing wrong must leave the own effects alone: it may not bring them all.
+        if let Some(offer) = self.repair.as_ref().and_then(|repair| repair.offer.as_ref())
+            && let Some(own) = settled.hashes.latest_through(offer.record.tick)
+            && own.chain == offer.chain
+        {
+            self.agreed = self.agreed.max(own.tick);
+        }
         match &mut self.repair {
             None if is_wrong || self.is_requested => self.begin(cx, world, timeline),
             Some(repair) if repair.own.is_none() => {
