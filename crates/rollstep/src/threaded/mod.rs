@@ -197,7 +197,7 @@ where
     fn inbox<Items: Iterator<Item: Send + 'static>>(
         &mut self,
         take: impl Fn(&mut Session<G, T>) -> Items + Send + 'static,
-        place: fn(&mut Seat<G, T>) -> &mut Option<Relay<G, T>>,
+        place: impl FnOnce(&mut Seat<G, T>) -> &mut Option<Relay<G, T>> + Send + 'static,
     ) -> &mut Inbox<Items::Item> {
         if !self.inboxes.iter().any(|inbox| inbox.is::<Inbox<Items::Item>>()) {
             let (relay, inbox) = relay(take);
