@@ -29,6 +29,8 @@ pub(crate) struct Company {
     /// The reliable messages, each with those who were there to get it.
     owed: Vec<(Label, Vec<PeerId>)>,
     departed: BTreeSet<PeerId>,
+    /// Those who have heard of their admission.
+    admitted: BTreeSet<PeerId>,
 }
 
 impl Company {
@@ -37,6 +39,7 @@ impl Company {
         self.diaries.resize_with(self.diaries.len().max(me + 1), Diary::default);
         let diary = &mut self.diaries[me];
         diary.id = session.id();
+        self.admitted.extend(session.participants().next().map(|_| diary.id));
         let events = &turn.machine.events;
         // A session may refuse any of these calls.
         for event in &events[std::mem::replace(&mut diary.events_read, events.len())..] {
@@ -48,6 +51,11 @@ impl Company {
                         .map(|it| session.set_profile(who, &Badge { owner, ..it }));
                 }
                 Event::Departed { peer, .. } => _ = self.departed.insert(peer),
+                // One that is still connecting is not told that it has lost the host.
+                Event::Interrupted { players, .. } => self.departed.extend(
+                    (players.iter().filter_map(|player| session.peer_of(player)))
+                        .filter(|peer| !self.admitted.contains(peer)),
+                ),
                 Event::Reconnecting { .. } | Event::HostChanged { .. } => diary.was_cut_off = true,
                 Event::MessagesLost { .. } => return Err("it lost messages".to_owned()),
                 _ => {}

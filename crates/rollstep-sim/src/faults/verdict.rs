@@ -14,21 +14,21 @@ const NEWS_SPREADS: Duration = Duration::from_secs(1);
 /// Returns whether the match was played to its end.
 pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Result<bool, String> {
     let sim = &storm.sim;
-    let mut endings = sim
-        .ids()
-        .filter(|&id| !sim[id].stays().is_empty())
-        .filter_map(|id| storm.fates[id.0].watch.ending)
-        .filter(|&ending| !is_forgotten(storm, ending) && !is_stragglers(storm, ending));
-    let ending = endings.next();
-    if endings.any(|other| Some(other) != ending) {
-        return Err("the machines ended on different states".to_owned());
-    }
     // Guests who never heard of the rematch still stand at the end of the last match, as do those
     // who arrived at its results.
     let has_run_nothing = |id: MachineId| match sim[id].stays() {
         [stay] => stay.start() == stay.end() && storm.fates[id.0].predecessor.is_some(),
         stays => stays.is_empty(),
     };
+    let mut endings = sim
+        .ids()
+        .filter(|&id| !sim[id].stays().is_empty() && (sim[id].is_running() || !has_run_nothing(id)))
+        .filter_map(|id| storm.fates[id.0].watch.ending)
+        .filter(|&ending| !is_forgotten(storm, ending) && !is_stragglers(storm, ending));
+    let ending = endings.next();
+    if endings.any(|other| Some(other) != ending) {
+        return Err("the machines ended on different states".to_owned());
+    }
     if sim.ids().all(|id| !sim[id].is_running() || has_run_nothing(id)) {
         return if must_survive(storm) {
             Err("the match died although enough of it survived".to_owned())
