@@ -39,6 +39,27 @@ fn a_host_that_leaves_hands_over_first() {
 }
 
 #[test]
+fn a_young_mesh_outlives_a_host_that_goes_while_a_latecomer_is_being_seated() {
+    for (wait, crashes) in (300..900).step_by(10).flat_map(|it| [(it, false), (it, true)]) {
+        let mut sim = simulation(1, round_trip(60));
+        let settings = Settings::mesh(4).start_with(1);
+        let host = sim.host(Probe::default(), settings, Options::new()).unwrap();
+        let guests = [(); 2].map(|()| sim.join(Probe::default(), host, Options::new()).unwrap());
+        await_play(&mut sim, secs(2));
+        sim.run_for(ms(200));
+        sim.join(Probe::default(), host, Options::new()).unwrap();
+        sim.run_for(ms(wait));
+        if crashes {
+            sim[host].crash()
+        } else {
+            sim[host].session.leave()
+        }
+        sim.run_for(secs(12));
+        assert!(progress(&mut sim, guests[0], secs(1)) > 50, "{wait} ms: {}", describe(&sim));
+    }
+}
+
+#[test]
 fn in_a_partition_one_side_continues_and_the_other_comes_back() {
     // The side with the host, and whether it is the one that goes on.
     for (machines, with_host, host_wins) in

@@ -16,7 +16,8 @@ pub(super) fn voters(cx: &Context) -> Vec<Voter> {
     let old_news = (cx.head() - 2 * cx.settings.max_lead()).max(cx.settings.first_tick);
     let known_to = |seat: &Seat| {
         let stated = cx.peers.get(seat.peer).and_then(|peer| peer.report.stated_head());
-        stated.map_or(old_news, |head| head.max(old_news))
+        // One that does not know of its own seat leads no election.
+        stated.unwrap_or_default().max(old_news).max(seat.joined)
     };
     let others = cx.roster().active().filter(|seat| seat.peer != cx.me);
     let common_knowledge = others.map(known_to).fold(cx.head(), Tick::min);
