@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use rollstep::{Error, Event, Options, Player, Refusal, Start, Topology, Who};
+use rollstep_sim::MachineId;
 use rollstep_tests::Probe;
 
 use crate::setup::*;
@@ -105,10 +106,44 @@ fn the_hook_chooses_the_slots() {
         let seats = [early, late, watcher].map(|id| sim[id].session.local_players());
         assert_eq!(seats, [slots([3]), slots([2]), slots([])]);
         for (id, slot) in [(rival, 3), (stray, 9)] {
-            let reason = format!("the slots {{{slot}}} are not free");
+            let reason = format!("the slots {{{slot}}} are taken, or not in this match");
             assert_eq!(sim[id].error, Some(Error::Refused(Refusal::Denied(reason))));
         }
         finish(&mut sim, 4);
+    });
+}
+
+#[test]
+fn an_outage_in_the_lobby_goes_to_the_hook_only_if_the_slot_that_it_chose_is_gone() {
+    each_netcode(4, |settings| {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let counter = calls.clone();
+        let options = Options::new().admit(move |applicant| {
+            counter.fetch_add(1, SeqCst);
+            let highest = applicant.free_slots().iter().last().filter(|_| applicant.players() > 0);
+            highest.map_or(Ok(()), |slot| applicant.set_slots(slot))
+        });
+        let mut sim = simulation(1, round_trip(60));
+        let host = sim.host(Probe::default(), settings.start(Start::ByHand), options).unwrap();
+        let bea = arrive(&mut sim, host, Options::new());
+        let watcher = arrive(&mut sim, host, Options::new().spectate());
+        for (has_rival, slot, asked) in [(false, 3, 2), (true, 2, 4)] {
+            sim.partition(&[bea, watcher]);
+            sim.run_for(secs(9));
+            sim.heal();
+            if has_rival {
+                sim.cut(bea, host);
+                arrive(&mut sim, host, Options::new());
+                sim.heal();
+            }
+            sim.run_for(secs(5));
+            let slots_of = |id: MachineId| {
+                let peer = sim[id].session.id();
+                sim[host].session.participants().find(|it| it.id == peer).map(|it| it.players)
+            };
+            assert_eq!([bea, watcher].map(slots_of), [Some(slots([slot])), Some(slots([]))]);
+            assert_eq!(calls.load(SeqCst), asked);
+        }
     });
 }
 

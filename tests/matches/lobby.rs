@@ -188,6 +188,18 @@ fn the_host_changes_the_mode_and_the_world() {
 }
 
 #[test]
+fn readiness_that_is_under_way_does_not_count_for_other_settings() {
+    let settings = Settings::server(2).start(Start::WhenReady);
+    let (mut sim, [host, guest]) = in_lobby(settings.clone());
+    sim[guest].session.set_ready(true).unwrap();
+    sim[host].session.set_settings(settings.mode(Mode::Lockstep)).unwrap();
+    ready_up(&mut sim, &[host]);
+    assert_eq!(listed(&sim, [host, guest]).map(|(_, is_ready)| is_ready), [true, false]);
+    ready_up(&mut sim, &[guest]);
+    await_play(&mut sim, secs(2));
+}
+
+#[test]
 fn between_matches_everybody_is_back_in_the_lobby() {
     each_netcode(3, |settings| {
         let (mut sim, [host, bea, cy]) = in_lobby(settings.start(Start::WhenReady));

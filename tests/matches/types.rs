@@ -218,7 +218,8 @@ fn a_tagged_input_is_refused_before_the_match_begins() {
     sim.run_for(secs(2));
     let message = sim[host].error.as_ref().unwrap().to_string();
     assert!(
-        message.starts_with("the input `Tagged`") && message.contains("#[serde(tag)]"),
+        message.starts_with("from `default`, the input `Tagged`")
+            && message.contains("#[serde(tag)]"),
         "{message}"
     );
 }

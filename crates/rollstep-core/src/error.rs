@@ -51,10 +51,10 @@ pub enum Error {
         limit: usize,
     },
     /// Nobody who is here goes by that slot or id.
-    #[error("nobody here is {0:?}")]
+    #[error("no person here is {0}")]
     NotHere(Who),
     /// These slots are somebody else's, or the match has no such slots.
-    #[error("the slots {0:?} are not free")]
+    #[error("the slots {0:?} are taken, or not in this match")]
     NotFree(Players),
     /// Too many inputs, commands or messages are waiting. Try again after an update.
     #[error("the queue of {0} is full")]

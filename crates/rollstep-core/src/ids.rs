@@ -258,6 +258,16 @@ pub enum Who {
     Host,
 }
 
+impl fmt::Display for Who {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Player(player) => player.fmt(f),
+            Self::Peer(peer) => write!(f, "peer {peer}"),
+            Self::Host => f.write_str("the host"),
+        }
+    }
+}
+
 impl From<Player> for Who {
     fn from(player: Player) -> Self {
         Self::Player(player)

@@ -49,7 +49,8 @@ impl<G: Game> Engine<G> {
         if !matches!(self.status(), Status::Connecting | Status::Lobby { .. } | Status::Ended) {
             return Err(Error::NotNow("readiness counts only before a match, or after its end"));
         }
-        self.wish(&Wishes { is_ready: Some(is_ready), ..Wishes::default() })
+        let ready_for = self.settings().map(rollstep_determinism::hash);
+        self.wish(&Wishes { is_ready: Some(is_ready), ready_for, ..Wishes::default() })
     }
 
     /// Asks the host for other slots.

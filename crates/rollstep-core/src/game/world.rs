@@ -130,7 +130,10 @@ impl<G: Game> World for Lent<'_, G> {
     }
 
     fn idle_input(&self) -> Result<InputBytes, Error> {
-        encode_input(&G::Input::default())
+        encode_input(&G::Input::default()).map_err(|error| match error {
+            Error::Encoding(cause) => Error::Encoding(format!("from `default`, {cause}")),
+            other => other,
+        })
     }
 
     fn guess(&self, player: Player, last: &InputBytes) -> InputBytes {

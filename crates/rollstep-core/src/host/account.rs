@@ -1,6 +1,7 @@
 //! Who somebody is: their ticket and profiles, and what they have asked for.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::Host;
 use super::guest::{Guest, Stage};
@@ -39,6 +40,10 @@ pub(super) struct Account {
     pub(super) is_ready: bool,
     /// The game has chosen its slots, or it has played in them, so no save may move it.
     pub(super) is_placed: bool,
+    /// The hook has chosen its slots, so only the hook may choose others.
+    pub(super) is_hooks_choice: bool,
+    /// The slots that it had when it dropped out without a seat, and until when it may come back.
+    pub(super) lapsed: Option<(Players, Duration)>,
     unread: Wishes,
     reading: RateLimit,
 }
@@ -79,8 +84,9 @@ impl Guest {
         if self.id != cx.me {
             account.reading.charge(cx.now, WISH_INTERVAL);
         }
-        let Wishes { is_ready, slots, profiles } = std::mem::take(&mut account.unread);
-        if !cx.life.is_in_match() || cx.life.is_decided() {
+        let Wishes { is_ready, ready_for, slots, profiles } = std::mem::take(&mut account.unread);
+        let is_current = ready_for.is_none_or(|it| it == rollstep_determinism::hash(&cx.settings));
+        if is_current && (!cx.life.is_in_match() || cx.life.is_decided()) {
             account.is_ready = is_ready.unwrap_or(account.is_ready);
         }
         if let Some(players) = slots.filter(|&slots| slots != self.players) {

@@ -131,8 +131,13 @@ impl Host {
         }
         // Even after the grace period, the old slots are its first choice.
         let old_seat = self.old_seats(cx).iter().find(|seat| seat.peer == guest.id);
+        let lapsed = guest.account.lapsed.take().and_then(|(slots, until)| {
+            let fits = slots.len() == count && (slots - self.free_slots(cx)).is_empty();
+            (fits && cx.now < until).then_some(slots)
+        });
         let had =
             old_seat.map(|seat| seat.players).filter(|&had| (had & self.promised()).is_empty());
+        let had = had.or(lapsed);
         let kept = if count == 0 { Players::NONE } else { had.unwrap_or(guest.players) };
         let (lacking, free) = (count.saturating_sub(kept.len()), self.free_slots(cx) - kept);
         if free.len() < lacking {
@@ -143,7 +148,9 @@ impl Host {
         account.is_placed &= !kept.is_empty();
         // A ticket may be good for one use, so somebody who was admitted is not asked again. Whatever
         // ticket they show now, the one that let them in is the one that counts.
-        if guest.admitted_players == Some(count) || !kept.is_empty() && lacking == 0 {
+        let takes_any =
+            guest.admitted_players == Some(count) && (lacking == 0 || !account.is_hooks_choice);
+        if takes_any || lapsed.is_some() || !kept.is_empty() && lacking == 0 {
             account.ticket.get_or_insert_with(|| Ticket::unchecked(ticket));
             return Ok(slots);
         }
@@ -153,7 +160,8 @@ impl Host {
             return Err(Refusal::Full);
         }
         account.ticket = Some(Ticket::accepted(ticket));
-        account.is_placed |= choices.slots.is_some();
+        account.is_hooks_choice = choices.slots.is_some();
+        account.is_placed |= account.is_hooks_choice;
         if choices.profile.is_some() {
             account.profiles = std::iter::repeat_n(choices.profile, slots.len().max(1)).collect();
         }

@@ -210,6 +210,8 @@ impl Guest {
                 self.dismiss(cx, ToGuest::TooSlow.into());
             } else {
                 self.drop_unseated(cx, net);
+                self.account.lapsed = (reason == LeaveReason::TimedOut)
+                    .then(|| (self.players, cx.now.saturating_add(cx.settings.grace)));
             }
             self.lose_place();
         }

@@ -158,7 +158,8 @@ impl<'a> Dice<'a> {
 
     pub(super) fn wishes(&mut self) -> Wishes {
         let (is_ready, slots) = (self.maybe(Self::flip), self.maybe(Self::players));
-        Wishes { is_ready, slots, profiles: self.profiles() }
+        let ready_for = self.maybe(Self::number);
+        Wishes { is_ready, ready_for, slots, profiles: self.profiles() }
     }
 
     pub(super) fn game_message(&mut self) -> GameMessage {

@@ -151,6 +151,8 @@ pub(crate) struct Application {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Wishes {
     pub(crate) is_ready: Option<bool>,
+    /// The hash of the settings that it is ready for, if it knew any.
+    pub(crate) ready_for: Option<u64>,
     pub(crate) slots: Option<Players>,
     /// In the order of its players.
     pub(crate) profiles: ProfileList,
@@ -159,7 +161,9 @@ pub(crate) struct Wishes {
 impl Wishes {
     /// Only the last wish of each kind counts.
     pub(crate) fn add(&mut self, newer: &Self) {
-        self.is_ready = newer.is_ready.or(self.is_ready);
+        if newer.is_ready.is_some() {
+            (self.is_ready, self.ready_for) = (newer.is_ready, newer.ready_for);
+        }
         self.slots = newer.slots.or(self.slots);
         for (index, profile) in newer.profiles.iter() {
             self.profiles.set(index, Some(profile.clone()));

@@ -71,7 +71,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Host only, in a lobby: changes the settings of the match to come, such as its mode. The
-    /// topology, the number of slots and the tick rate must stay.
+    /// topology, the number of slots and the tick rate must stay. They replace all the old ones,
+    /// `continue_from` included, so start from a copy of [`settings`](Self::settings).
     pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
         self.engine.set_settings(settings)
     }

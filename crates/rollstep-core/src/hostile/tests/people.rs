@@ -98,8 +98,12 @@ fn a_guest_cannot_give_anybody_a_profile_a_slot_or_a_bot() {
             Op::Bots(Players::first_slots(3)),
         ];
         table.cx(LIAR).input_frames.push(&entries(&ops));
-        let wishes =
-            Wishes { is_ready: Some(true), slots: Some(Players::NONE), profiles: profiles(0) };
+        let wishes = Wishes {
+            is_ready: Some(true),
+            slots: Some(Players::NONE),
+            profiles: profiles(0),
+            ready_for: None,
+        };
         table.send(LIAR, HOST, ToHost::Wishes(wishes));
         for victim in [HOST, FRIEND] {
             let card = Card { profiles: profiles(0), ..Card::default() };
