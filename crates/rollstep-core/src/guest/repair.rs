@@ -25,6 +25,8 @@ const BASE_INTERVAL: u64 = 32;
 struct Repair {
     /// The game is told about it.
     is_reported: bool,
+    /// No hash has differed so far: the game has asked for it.
+    is_precaution: bool,
     /// Own states, oldest first: those that were at hand at the request, then the two newest.
     bases: Vec<Kept>,
     bases_at_request: usize,
@@ -222,12 +224,15 @@ impl RepairClient {
         while let Some((tick, chain)) =
             self.claims.pop_front_if(|(tick, _)| *tick <= settled.tick())
         {
-            match settled.hashes.get(tick).filter(|_| tick > self.agreed && self.repair.is_none()) {
+            let is_news =
+                tick > self.agreed && self.repair.as_ref().is_none_or(|it| it.is_precaution);
+            match settled.hashes.get(tick).filter(|_| is_news) {
                 Some(own) if own.chain as u16 != chain => is_wrong = true,
                 Some(_) if !is_wrong => self.agreed = tick,
                 _ => {}
             }
         }
+        self.repair.iter_mut().for_each(|repair| repair.is_precaution &= !is_wrong);
         // A repair that finds nothing wrong must leave the own effects alone: it may not bring them all.
         if let Some(offer) = self.repair.as_ref().and_then(|repair| repair.offer.as_ref())
             && let Some(own) = settled.hashes.latest_through(offer.record.tick)
@@ -236,7 +241,7 @@ impl RepairClient {
             self.agreed = self.agreed.max(own.tick);
         }
         match &mut self.repair {
-            None if is_wrong || self.is_requested => self.begin(cx, world, timeline),
+            None if is_wrong || self.is_requested => self.begin(cx, world, timeline, is_wrong),
             Some(repair) if repair.own.is_none() => {
                 let is_in_reach = repair.prepare(cx, world, timeline).is_some();
                 self.repair.take_if(|_| !is_in_reach);
@@ -249,7 +254,13 @@ impl RepairClient {
         self.reports.allows(cx.now, (REPORT_BURST - 1) * REPORT_INTERVAL)
     }
 
-    fn begin(&mut self, cx: &mut Context, world: &mut dyn World, timeline: &mut Timeline) {
+    fn begin(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        timeline: &mut Timeline,
+        is_wrong: bool,
+    ) {
         let settled = &mut timeline.settled;
         let mut bases: Vec<_> =
             settled.recent.iter().filter(|kept| kept.record.tick > self.agreed).cloned().collect();
@@ -272,6 +283,7 @@ impl RepairClient {
         }));
         self.repair = Some(Repair {
             is_reported: std::mem::take(&mut self.is_requested),
+            is_precaution: !is_wrong,
             bases_at_request: bases.len(),
             bases,
             offer: None,
