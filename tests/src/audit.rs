@@ -42,6 +42,7 @@ struct Books {
     outcomes: Vec<(CommandId, Outcome)>,
     events_read: usize,
     presses: u64,
+    was_repaired_as_spectator: bool,
 }
 
 /// The fault simulator's subject.
@@ -194,6 +195,8 @@ impl Books {
                 self.outcomes.push((*id, outcome.clone()));
             }
         }
+        self.was_repaired_as_spectator |=
+            machine.session.stats().repairs > 0 && machine.session.local_players().is_empty();
         self.stay_starts.resize(machine.stays().len(), self.stage.confirmed.len());
         if machine.session.status() == Status::Closed {
             // Its last update may hold two rounds of cancellations: a rollback's, and then all the rest.
@@ -312,14 +315,15 @@ impl Books {
         let last_sure = first_damage.filter(|_| machine.session.stats().repairs > 0);
         let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
         let is_mesh = machine.session.topology() == Topology::Mesh;
-        // A repair tells a delayed spectator nothing of the effects that it has missed.
-        let may_miss =
-            machine.session.stats().repairs > 0 && machine.session.local_players().is_empty();
+        let has_watched_last = machine.session.local_players().is_empty();
         let stays = machine.stays().iter().zip(&self.stay_starts).zip(ends);
         for (index, ((stay, &start), end)) in stays.enumerate() {
             let mut confirmed = self.stage.confirmed[start..end].to_vec();
             confirmed.sort();
             let is_cut_short = !machine.is_running() || index + 1 < machine.stays().len();
+            // A repair tells a delayed spectator nothing of the effects that it has missed.
+            let may_miss = self.was_repaired_as_spectator
+                && (has_watched_last || index + 1 < machine.stays().len());
             let mut is_on_course = false;
             for record in stay.records() {
                 let tick = &record.tick();

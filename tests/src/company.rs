@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollstep::determinism::Rng;
-use rollstep::{Event, PeerId, Player, Players, Session, Status};
+use rollstep::{Event, PeerId, Player, Players, Session, Status, Topology};
 use rollstep_sim::{Simulation, Socket, Turn};
 
 use crate::{Badge, Pad, Probe, Word};
@@ -51,11 +51,6 @@ impl Company {
                         .map(|it| session.set_profile(who, &Badge { owner, ..it }));
                 }
                 Event::Departed { peer, .. } => _ = self.departed.insert(peer),
-                // One that is still connecting is not told that it has lost the host.
-                Event::Interrupted { players, .. } => self.departed.extend(
-                    (players.iter().filter_map(|player| session.peer_of(player)))
-                        .filter(|peer| !self.admitted.contains(peer)),
-                ),
                 Event::Reconnecting { .. } | Event::HostChanged { .. } => diary.was_cut_off = true,
                 Event::MessagesLost { .. } => return Err("it lost messages".to_owned()),
                 _ => {}
@@ -105,7 +100,11 @@ impl Company {
         };
         if sent.is_ok() {
             diary.sent.push((to, !is_voice));
-            self.owed.extend((!is_voice).then(|| (label, to.map_or(others, |to| vec![to]))));
+            let mut readers = to.map_or(others, |to| vec![to]);
+            // A mesh may vote out and take back one who is still connecting, and no event says so.
+            readers
+                .retain(|it| session.topology() == Topology::Server || self.admitted.contains(it));
+            self.owed.extend((!is_voice).then_some((label, readers)));
         }
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Fate {
     pub(super) was_corrupted: bool,
     pub(super) has_moved: bool,
     pub(super) has_left: bool,
+    /// Its line has been strained, and has had a limit since.
+    pub(super) has_limited_line: bool,
     /// When its session failed, nobody else was playing either.
     pub(super) failed_in_standstill: bool,
     /// It was out before the rematch.
@@ -302,6 +304,7 @@ impl<G: Game> Storm<G> {
             Some(door) => self.sim.join(subject.world(), door, options),
             None => self.sim.host(subject.world(), self.plan.settings.clone(), options),
         };
+        self.widen_lines(subject);
         added.map_err(|error| error.to_string())
     }
 

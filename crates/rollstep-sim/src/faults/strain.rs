@@ -94,11 +94,22 @@ impl<G: Game> Storm<G> {
     /// Leaves the machine a line with room to spare, but not so much that a queue can't last.
     pub(super) fn relieve(&mut self, subject: &impl Subject<Game = G>, id: MachineId) {
         let state = encode(&subject.world().save()).map_or(0, |bytes| bytes.len());
-        let rate = 3 * u64::from(self.plan.machine_rate::<G>()) + 4 * state as u64;
+        let growth = (self.sim.running().count() / self.plan.machines.len()).max(1) as u64;
+        let rate = 3 * growth * u64::from(self.plan.machine_rate::<G>()) + 4 * state as u64;
         let line = Conditions::new().bandwidth(rate.try_into().unwrap_or(u32::MAX));
         self.set_line(id, true, line);
         self.set_line(id, false, line);
         self.sim[id].set_step_cost(Duration::ZERO);
+        self.fates[id.0].has_limited_line = true;
+    }
+
+    /// A line that was chosen for two machines has no room to spare once there are eight.
+    pub(super) fn widen_lines(&mut self, subject: &impl Subject<Game = G>) {
+        for id in self.sim.ids() {
+            if self.fates[id.0].has_limited_line && self.strains.iter().all(|it| it.0 != id) {
+                self.relieve(subject, id);
+            }
+        }
     }
 
     fn set_line(&mut self, id: MachineId, is_up: bool, conditions: Conditions) {
