@@ -22,8 +22,10 @@ fn play_with_flat_memory(topology: Topology, periods: usize, minutes: u64) {
             }
         }
     };
-    (0..2).for_each(&mut play);
-    let growth = allocation_counter::measure(|| (2..periods).for_each(play)).bytes_current;
+    // Buffers grow to fit the worst outage so far, which takes a few of them.
+    let warm_up = periods / 4;
+    (0..warm_up).for_each(&mut play);
+    let growth = allocation_counter::measure(|| (warm_up..periods).for_each(play)).bytes_current;
     println!("{topology:?}: grew by {growth} bytes, up to tick {}", sim[ids[0]].world.tick);
     assert!(growth < 64 << 10);
     end(&mut sim, 3);
