@@ -51,6 +51,21 @@ fn a_message_reaches_one_player_the_host_or_all_others_and_names_its_sender() {
 }
 
 #[test]
+fn a_greeting_that_is_sent_on_arrival_reaches_the_newcomer() {
+    each_netcode(3, |settings| {
+        let mut sim = simulation(1, round_trip(100).loss(0.2));
+        let settings = settings.message_rate(RATE).start_with(1);
+        let host = sim.host(Probe::default(), settings, Options::new()).unwrap();
+        let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
+        assert!(sim.run_until(secs(9), |sim| sim[host].session.participants().count() == 2));
+        let newcomer = sim[guest].session.id();
+        sim[host].session.send_message(newcomer, &chat(7)).unwrap();
+        sim.run_for(secs(3));
+        assert_eq!(heard(&mut sim, guest), [7]);
+    });
+}
+
+#[test]
 fn messages_flow_in_every_status() {
     each_netcode(2, |settings| {
         let mut sim = simulation(1, round_trip(60).bandwidth(100_000));

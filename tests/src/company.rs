@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rollstep::determinism::Rng;
-use rollstep::{Event, PeerId, Player, Players, Session, Status, Topology};
+use rollstep::{Event, PeerId, Player, Players, Session, Status};
 use rollstep_sim::{Simulation, Socket, Turn};
 
 use crate::{Badge, Pad, Probe, Word};
@@ -21,6 +21,7 @@ struct Diary {
     last_heard: BTreeMap<u32, u32>,
     /// It was out at some time, or changed its host, so messages may have been lost.
     was_cut_off: bool,
+    has_changed_host: bool,
 }
 
 #[derive(Default)]
@@ -51,7 +52,10 @@ impl Company {
                         .map(|it| session.set_profile(who, &Badge { owner, ..it }));
                 }
                 Event::Departed { peer, .. } => _ = self.departed.insert(peer),
-                Event::Reconnecting { .. } | Event::HostChanged { .. } => diary.was_cut_off = true,
+                Event::Reconnecting { .. } => diary.was_cut_off = true,
+                Event::HostChanged { .. } => {
+                    (diary.was_cut_off, diary.has_changed_host) = (true, true)
+                }
                 Event::MessagesLost { .. } => return Err("it lost messages".to_owned()),
                 _ => {}
             }
@@ -101,9 +105,8 @@ impl Company {
         if sent.is_ok() {
             diary.sent.push((to, !is_voice));
             let mut readers = to.map_or(others, |to| vec![to]);
-            // A mesh may vote out and take back one who is still connecting, and no event says so.
-            readers
-                .retain(|it| session.topology() == Topology::Server || self.admitted.contains(it));
+            // One who is still connecting may be dropped and taken back, and no event says so.
+            readers.retain(|it| self.admitted.contains(it));
             self.owed.extend((!is_voice).then_some((label, readers)));
         }
     }
@@ -119,6 +122,8 @@ impl Company {
             let diary = &mut self.diaries[me];
             let is_in_order =
                 !is_reliable || diary.last_heard.insert(sender, number) < Some(number);
+            // One that waited at an earlier host may come after those that went through a later one.
+            let is_in_order = is_in_order || diary.has_changed_host;
             if !(is_genuine && is_in_order && diary.heard.insert(label)) {
                 return Err(format!("{message:?} is misdelivered, repeated or out of order"));
             }
