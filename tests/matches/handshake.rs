@@ -1,6 +1,9 @@
 //! Getting in, and being told why not.
 
-use rollstep::{Error, Game, Key, Options, Refusal, Settings, Status, Step};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rollstep::{Error, Game, Key, Options, PeerId, Refusal, Settings, Status, Step};
 use rollstep_sim::Simulation;
 use rollstep_tests::Probe;
 use serde::{Deserialize, Serialize};
@@ -63,6 +66,58 @@ fn a_wrong_key_is_named_as_a_likely_cause() {
         let error = refusal(Settings::mesh(2), keyed("a"), joiner).to_string();
         assert!(error.contains("key"), "{error}");
     }
+}
+
+#[test]
+fn a_random_key_is_the_sessions_own_and_lets_in_only_those_who_are_told() {
+    let mut sim = simulation(1, round_trip(100));
+    let [host, other] = [(); 2].map(|()| {
+        sim.host(Probe::default(), Settings::mesh(2), Options::new().random_key()).unwrap()
+    });
+    let key = sim[host].session.key().unwrap().clone();
+    assert_ne!(Some(&key), sim[other].session.key());
+    let stranger = sim.join(Probe::default(), host, Options::new()).unwrap();
+    assert!(failure(&mut sim, stranger, secs(5)).to_string().contains("key"));
+    let guest = sim.join(Probe::default(), host, Options::new().key(key)).unwrap();
+    sim.run_for(secs(2));
+    assert_eq!(sim[guest].session.status(), Status::Playing);
+}
+
+#[test]
+fn a_joiner_that_expects_a_host_shows_its_ticket_to_no_other() {
+    for is_impostor in [false, true] {
+        let mut sim = simulation(1, round_trip(100).loss(0.1));
+        let shown = Arc::new(AtomicBool::new(false));
+        let noted = shown.clone();
+        let options = Options::new().key(Key::from_bytes([7; 32]));
+        let curious = options.clone().admit(move |applicant| {
+            noted.fetch_or(applicant.ticket() == b"golden", Ordering::Relaxed);
+            Ok(())
+        });
+        let [host, impostor] = [(); 2]
+            .map(|()| sim.host(Probe::default(), Settings::mesh(2), curious.clone()).unwrap());
+        let pasted = format!(" {}\r\n", sim[host].session.id()).to_uppercase();
+        let options = options.ticket("golden").expect_host(pasted.parse().unwrap());
+        let door = if is_impostor { impostor } else { host };
+        let joiner = sim.join(Probe::default(), door, options).unwrap();
+        sim.run_for(secs(4));
+        assert_eq!(sim[joiner].error, is_impostor.then_some(Error::WrongHost));
+        assert_eq!(shown.load(Ordering::Relaxed), !is_impostor);
+    }
+}
+
+#[test]
+fn a_pin_that_could_not_hold_is_an_error() {
+    let id = "0123456789abcdef".repeat(2);
+    for damaged in [&id[1..], &format!("{id}0"), &format!("+{}", &id[1..]), &id.replace('a', "g")] {
+        let error = damaged.parse::<PeerId>().unwrap_err();
+        assert_eq!(error.to_string(), "an id must be 32 hexadecimal digits");
+    }
+    let mut sim = simulation(1, round_trip(100));
+    let host = sim.host(Probe::default(), Settings::mesh(2), Options::new()).unwrap();
+    let options = Options::new().unencrypted().expect_host(id.parse().unwrap());
+    let error = sim.join(Probe::default(), host, options).unwrap_err();
+    assert!(error.to_string().contains("needs encryption"), "{error}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::limits::{MAX_PLAYERS, MAX_TICKET_BYTES, TICK_RATES};
+use crate::limits::{LEAST_MAX_DATAGRAM, MAX_DATAGRAM, MAX_PLAYERS, MAX_TICKET_BYTES, TICK_RATES};
 use crate::settings::within;
 use crate::{Applicant, Error, Mode, Settings};
 
@@ -63,6 +63,8 @@ pub struct Config {
     pub max_state_bytes: usize,
     /// The most bytes a second to send to all peers together.
     pub max_bandwidth: Option<u32>,
+    /// The size in bytes of the largest datagram to send: from 1,100 to 1,150, the default.
+    pub max_datagram: usize,
     /// Decides who may join while this participant is the host.
     pub admission: Option<Arc<AdmissionHook>>,
 }
@@ -78,6 +80,7 @@ impl Default for Config {
             patience: None,
             max_state_bytes: 512 << 20,
             max_bandwidth: None,
+            max_datagram: MAX_DATAGRAM,
             admission: None,
         }
     }
@@ -90,6 +93,7 @@ impl Config {
         within("ticket's length", self.ticket.len(), 0..=MAX_TICKET_BYTES)?;
         within("max_state_bytes", self.max_state_bytes, 0..=1 << 30)?;
         within("max_bandwidth", self.max_bandwidth.unwrap_or(u32::MAX), 2_000..=u32::MAX)?;
+        within("max_datagram", self.max_datagram, LEAST_MAX_DATAGRAM..=MAX_DATAGRAM)?;
         self.input_delay.check(settings)
     }
 }

@@ -71,12 +71,15 @@ pub enum Error {
     /// One of the game's types failed to serialize or deserialize.
     #[error("{0}")]
     Encoding(String),
-    /// The host's address can't be understood or looked up.
+    /// The host's address or id can't be understood or looked up.
     #[error("{0}")]
     Address(String),
     /// The host did not let this participant in.
     #[error("the host refused: {0}")]
     Refused(Refusal),
+    /// Somebody answered whose id is not the one that the joiner expects.
+    #[error("whoever answered is not the expected host, and has another identity")]
+    WrongHost,
     /// Nobody answered the attempt to join.
     #[error("no answer from the host within {waited:.1?}")]
     #[non_exhaustive]

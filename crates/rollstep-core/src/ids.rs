@@ -214,7 +214,7 @@ impl Iterator for PlayersIter {
 }
 
 /// A machine in a match: the public fingerprint of its secret identity, the same on every machine.
-/// It prints as 32 hexadecimal digits.
+/// It prints as 32 hexadecimal digits, and parses from them in either case.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "[u8; 16]", into = "[u8; 16]")]
 pub struct PeerId(u128);
@@ -240,6 +240,18 @@ impl fmt::Debug for PeerId {
 impl fmt::Display for PeerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:032x}", self.0)
+    }
+}
+
+impl std::str::FromStr for PeerId {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let digits = text.trim();
+        // `from_str_radix` alone would take a sign, or an id that is cut short.
+        let is_whole = digits.len() == 32 && digits.bytes().all(|it| it.is_ascii_hexdigit());
+        let id = u128::from_str_radix(digits, 16).ok().filter(|_| is_whole).map(Self);
+        id.ok_or_else(|| crate::Error::Address("an id must be 32 hexadecimal digits".to_owned()))
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) const MAX_SPECTATORS: usize = 1024;
 pub(crate) const MAX_PARTICIPANTS: usize = MAX_PLAYERS + MAX_SPECTATORS + 1;
 /// The engine's largest datagram, which leaves room for encryption and relaying in 1,200 bytes.
 pub(crate) const MAX_DATAGRAM: usize = 1150;
+/// The least that a transport may lower that to. The largest message still fits.
+pub(crate) const LEAST_MAX_DATAGRAM: usize = 1100;
 /// A larger command travels ahead of the record that names it.
 pub(crate) const MAX_INLINE_COMMAND: usize = 200;
 pub(crate) const COMMANDS_PER_TICK: usize = 4;

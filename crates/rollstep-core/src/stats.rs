@@ -96,7 +96,7 @@ pub struct PeerStats {
     pub players: Players,
     /// Whether it is the host.
     pub is_host: bool,
-    /// Whether the host relays what passes between us.
+    /// Whether what passes between us takes a detour: through the host, or the transport's relay.
     pub is_relayed: bool,
     /// The smoothed round trip of the network, without the wait for each side's next update.
     pub round_trip: Duration,

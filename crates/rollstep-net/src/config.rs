@@ -1,4 +1,4 @@
-use crate::{Identity, Key, match_id};
+use crate::{Identity, Key, PeerId, crypto, match_id};
 use std::{fmt, ops::Range};
 
 /// The settings of an [`Endpoint`](crate::Endpoint).
@@ -8,6 +8,7 @@ pub struct Config {
     pub(crate) seed: [u8; 32],
     pub(crate) key: Option<Key>,
     pub(crate) identity: Option<Identity>,
+    pub(crate) expected_peer: Option<PeerId>,
     pub(crate) encrypted: bool,
     pub(crate) match_id: u64,
     pub(crate) connection_ids: Range<u16>,
@@ -24,6 +25,7 @@ impl Config {
             seed,
             key: None,
             identity: None,
+            expected_peer: None,
             encrypted: cfg!(feature = "encryption"),
             match_id: match_id(""),
             connection_ids: 0..u16::MAX,
@@ -34,6 +36,19 @@ impl Config {
     /// Connects only with peers that hold the same key.
     pub fn key(mut self, key: Key) -> Self {
         self.key = Some(key);
+        self
+    }
+
+    /// Makes up a key from the seed, which [`Endpoint::key`](crate::Endpoint::key) tells.
+    pub fn random_key(self) -> Self {
+        let key = Key(crypto::derive(&self.seed, "match key", &[]));
+        self.key(key)
+    }
+
+    /// Has [`connect`](crate::Endpoint::connect) take only the peer with this id. Any other is
+    /// reported as [`Refusal::WrongPeer`](crate::Refusal::WrongPeer).
+    pub fn expect_peer(mut self, peer: PeerId) -> Self {
+        self.expected_peer = Some(peer);
         self
     }
 

@@ -60,4 +60,7 @@ pub enum Refusal {
     /// An endpoint with this identity is running as the other side, or as its relay.
     #[error("another session with the same identity is the host, and can't be replaced")]
     IdentityInUse,
+    /// Whoever answered is not [the expected peer](crate::Config::expect_peer).
+    #[error("whoever answered has another identity than the expected one")]
+    WrongPeer,
 }

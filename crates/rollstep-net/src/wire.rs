@@ -170,7 +170,8 @@ impl Header {
             Refusal::Version { .. } => 0,
             Refusal::WrongKey => 1,
             Refusal::EncryptionMismatch => 2,
-            Refusal::NoSuchMatch => 3,
+            // Only a dialler can find the latter, so it has no code of its own.
+            Refusal::NoSuchMatch | Refusal::WrongPeer => 3,
             Refusal::Full => 4,
             Refusal::ShuttingDown => 5,
             Refusal::IdentityInUse => 6,

@@ -90,6 +90,8 @@ struct Port {
 
 pub(crate) struct Network {
     pub(crate) now: Duration,
+    /// Longer datagrams are lost.
+    pub(crate) max_datagram: usize,
     /// Those of wires that are laid later.
     conditions: Conditions,
     rng: Rng,
@@ -106,6 +108,7 @@ impl Network {
         let (ports, owners, spare_buffers) = Default::default();
         Self {
             now: Duration::ZERO,
+            max_datagram: MAX_DATAGRAM,
             conditions: Conditions::new(),
             rng,
             ports,
@@ -213,8 +216,9 @@ impl Network {
     fn carry(&mut self, time: Duration, sender: MachineId, to: Address, datagram: &[u8]) {
         let receiver = self.owners[to.0];
         let (from, is_current) = (self.address(sender), self.address(receiver) == to);
+        let fits = datagram.len() <= self.max_datagram;
         let wire = self.wire(sender, receiver);
-        if wire.is_cut || !is_current || datagram.len() > MAX_DATAGRAM {
+        if wire.is_cut || !is_current || !fits {
             return;
         }
         for delay in wire.conditioner.pass(time, datagram.len()) {
@@ -284,5 +288,9 @@ impl Transport for Socket {
 
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<Option<(Address, usize)>> {
         Ok(self.network.borrow_mut().receive(self.machine, buffer))
+    }
+
+    fn max_datagram(&self) -> usize {
+        self.network.borrow().max_datagram
     }
 }

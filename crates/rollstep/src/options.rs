@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rollstep_core::{Applicant, Config, Error, InputDelay, Mode, Settings};
+use rollstep_core::{Applicant, Config, Error, InputDelay, Mode, PeerId, Settings};
 use rollstep_net::{Identity, Key};
 
 /// One participant's own choices, as opposed to the [`Settings`] that the host makes for everybody.
@@ -19,12 +19,21 @@ use rollstep_net::{Identity, Key};
 #[must_use]
 pub struct Options {
     pub(crate) config: Config,
-    key: Option<Key>,
+    key: KeyChoice,
+    expected_host: Option<PeerId>,
     identity: Option<Identity>,
     is_unencrypted: bool,
     match_name: String,
     connection_ids: Option<Range<u16>>,
     seed: Option<[u8; 32]>,
+}
+
+#[derive(Clone, Default)]
+enum KeyChoice {
+    #[default]
+    None,
+    Given(Key),
+    Random,
 }
 
 impl Options {
@@ -103,7 +112,19 @@ impl Options {
 
     /// The match's secret. Only those who hold it get in.
     pub fn key(self, key: Key) -> Self {
-        Self { key: Some(key), ..self }
+        Self { key: KeyChoice::Given(key), ..self }
+    }
+
+    /// Has a host make up a [`key`](Self::key), which [`Session::key`](crate::Session::key) tells.
+    pub fn random_key(self) -> Self {
+        Self { key: KeyChoice::Random, ..self }
+    }
+
+    /// Joins only through the machine with this [`id`](crate::Session::id). Anybody else who answers
+    /// is not shown the ticket, and the join ends with [`Error::WrongHost`].
+    /// Default: whoever answers with the right key.
+    pub fn expect_host(self, id: PeerId) -> Self {
+        Self { expected_host: Some(id), ..self }
     }
 
     /// Who this machine is. A game that stores it gets its slot back even after a restart, and
@@ -139,12 +160,22 @@ impl Options {
                 "without the `encryption` feature, say `Options::unencrypted`",
             ));
         }
+        if self.is_unencrypted && self.expected_host.is_some() {
+            return Err(Error::Unsupported(
+                "`Options::expect_host` needs encryption, without which anybody can claim any id",
+            ));
+        }
         let seed = self.seed.map_or_else(system_seed, Ok)?;
         // Room for 64 players, the most spectators and those who are being turned away.
         let mut config =
             rollstep_net::Config::new(seed).match_name(&self.match_name).max_connections(1280);
-        if let Some(key) = &self.key {
-            config = config.key(key.clone());
+        config = match &self.key {
+            KeyChoice::None => config,
+            KeyChoice::Given(key) => config.key(key.clone()),
+            KeyChoice::Random => config.random_key(),
+        };
+        if let Some(host) = self.expected_host {
+            config = config.expect_peer(rollstep_net::PeerId::from_bytes(host.into()));
         }
         if let Some(identity) = &self.identity {
             config = config.identity(identity.clone());

@@ -1,10 +1,11 @@
-//! How much a session takes from its transport.
+//! How much a session takes from its transport, and asks of it.
 
 use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
-use rollstep::transport::Transport;
+use rollstep::determinism::Rng;
+use rollstep::transport::{Conditioned, Conditions, MAX_DATAGRAM, Transport};
 use rollstep::{Game, Options, Session, Settings, Step};
 use rollstep_net::{Config, Endpoint, Event, Refusal};
 
@@ -21,6 +22,7 @@ impl Game for Still {
 struct Queues {
     incoming: VecDeque<(u32, Vec<u8>)>,
     outgoing: Vec<(u32, Vec<u8>)>,
+    max_datagram: Option<usize>,
 }
 
 impl Transport for Queues {
@@ -36,6 +38,10 @@ impl Transport for Queues {
             buffer[..datagram.len()].copy_from_slice(&datagram);
             (from, datagram.len())
         }))
+    }
+
+    fn max_datagram(&self) -> usize {
+        self.max_datagram.unwrap_or(MAX_DATAGRAM)
     }
 }
 
@@ -77,4 +83,48 @@ fn a_session_takes_1280_connections() {
     };
     assert!((1..=1280).all(|address| matches!(dial(address), Some(Event::Connected { .. }))));
     assert_eq!(dial(1281), Some(Event::Refused(Refusal::Full)));
+}
+
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+struct Heavy(Vec<u64>);
+
+impl Game for Heavy {
+    type Input = ();
+
+    fn step(&mut self, _: &mut Step<Self>) {}
+}
+
+#[test]
+fn a_transport_may_lower_the_largest_datagram_to_1150_bytes() {
+    let open = |limit| {
+        let queues = Box::new(Queues { max_datagram: Some(limit), ..Queues::default() });
+        Conditioned::new(queues, Conditions::new())
+    };
+    let error = Session::<Heavy, _>::host(open(1149), Settings::mesh(2)).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "the transport failed: it carries 1149 bytes, and 1150 are needed"
+    );
+
+    // The rest is kept free for the header of a datagram that the host relays.
+    for (limit, expected) in [(1150, 1120), (1200, 1170), (9000, 1170)] {
+        let (mut rng, mut longest) = (Rng::new(1), 0);
+        let state = Heavy((0..10_000).map(|_| rng.next_u64()).collect());
+        let mut machines = [
+            (Session::host(open(limit), Settings::mesh(2)).unwrap(), state.clone()),
+            (Session::join(open(limit), 0).unwrap(), Heavy::default()),
+        ];
+        for frame in 0..200 {
+            let (session, world) = &mut machines[frame as usize % 2];
+            session.update_at(Duration::from_millis(10) * frame, world, ()).unwrap();
+            for (to, datagram) in std::mem::take(&mut session.transport_mut().inner_mut().outgoing)
+            {
+                longest = longest.max(datagram.len());
+                let receiver = machines[to as usize].0.transport_mut().inner_mut();
+                receiver.incoming.push_back((frame % 2, datagram));
+            }
+        }
+        assert!(machines[1].1 == state);
+        assert_eq!(longest, expected);
+    }
 }

@@ -4,7 +4,7 @@ use crate::PeerId;
 
 /// What the engine needs from the layer below it, which alone knows addresses and keys.
 pub trait Network {
-    /// Sends a datagram of at most 1,150 bytes. It may be lost, repeated or reordered.
+    /// Sends a datagram of at most `Config::max_datagram` bytes. It may be lost, repeated or reordered.
     fn send(&mut self, to: PeerId, datagram: &[u8]);
 
     /// Opaque bytes by which a third machine can reach a connected peer.

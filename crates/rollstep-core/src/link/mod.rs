@@ -30,7 +30,6 @@ pub(crate) use self::smoothed::Smoothed;
 use self::stream::{Stream, StreamError};
 use self::transfer::Uploads;
 pub(crate) use self::transfer::{Cargo, Download};
-use crate::limits::MAX_DATAGRAM;
 use crate::rate_limit::RateLimit;
 use crate::wire::datagram::{Datagram, Progress, SEGMENT_ONLY, Timing};
 
@@ -215,14 +214,16 @@ impl Link {
         is_due
     }
 
-    /// Adds as much of the stream as fits, and pays for the datagram, of which `status` bytes are a status.
+    /// Adds as much of the stream as fits in `limit`, and pays for the datagram, of which `status`
+    /// bytes are a status.
     pub(crate) fn finish_datagram(
         &mut self,
         now: Duration,
         datagram: &mut Vec<u8>,
         status: usize,
+        limit: usize,
     ) -> Cost {
-        let room = MAX_DATAGRAM.saturating_sub(datagram.len());
+        let room = limit.saturating_sub(datagram.len());
         if room >= MIN_SEGMENT && self.stream.wants_to_send(now) {
             self.stream.write(now, datagram, room);
         }

@@ -8,7 +8,7 @@ use super::quota::Quota;
 use super::stream::Stream;
 use super::{FairQueue, Update};
 use crate::PeerId;
-use crate::limits::{MAX_DATAGRAM, MAX_QUEUED_MESSAGES};
+use crate::limits::{LEAST_MAX_DATAGRAM, MAX_QUEUED_MESSAGES};
 use crate::rate_limit::RateLimit;
 use crate::wire::datagram::Datagram;
 
@@ -139,8 +139,9 @@ impl Post {
         let mut bytes = Vec::new();
         while !self.unreliable.is_empty() && self.quota.allows(now) {
             let (used, room) = (bytes.len() + HEADER, room.saturating_sub(bytes.len()));
-            let fits =
-                |(_, it): &(_, GameMessage)| it.fits(room) && used + it.size() <= MAX_DATAGRAM;
+            let fits = |(_, it): &(_, GameMessage)| {
+                it.fits(room) && used + it.size() <= LEAST_MAX_DATAGRAM
+            };
             // Even one that finds no room has had its turn.
             self.was_last_reliable = false;
             let Some((_, message)) = self.unreliable.pop_in_turn(fits) else { break };

@@ -6,7 +6,6 @@ use super::uplink::Uplink;
 use super::{Allowance, Follower, allowance};
 use crate::Tick;
 use crate::context::{Context, Network, Peer};
-use crate::limits::MAX_DATAGRAM;
 use crate::link::message::Message;
 use crate::link::{Lack, Terms, Update};
 use crate::timeline::Settled;
@@ -53,7 +52,7 @@ impl Sender {
         let update = Update { now: cx.now, elapsed: cx.elapsed, frame };
         cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_rate));
         self.uplink.update(cx, update);
-        self.datagram.reserve(MAX_DATAGRAM.saturating_sub(self.datagram.len()));
+        self.datagram.reserve(cx.config.max_datagram.saturating_sub(self.datagram.len()));
     }
 
     /// Sends the peer at `index` its status datagram, if one is due.
@@ -139,8 +138,8 @@ impl Sender {
 
     /// Sends the datagram, of which `status` bytes are a status, with as much of the stream as fits.
     fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, status: usize) {
-        let Peer { id, link, .. } = &mut cx.peers[index];
-        self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status));
+        let (Peer { id, link, .. }, limit) = (&mut cx.peers[index], cx.config.max_datagram);
+        self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status, limit));
         cx.stats.bytes_sent += self.datagram.len() as u64;
         net.send(*id, &self.datagram);
     }
@@ -188,7 +187,7 @@ fn progress<'a>(
         peer.inputs_out.next_run(&lack, terms, stream, wrap, input_buffer)
     });
     let records = follower.filter(|_| allowance.records).and_then(|follower| {
-        let room = MAX_DATAGRAM - HEADER - input_frames.map_or(0, |run| run.bytes.len());
+        let room = cx.config.max_datagram - HEADER - input_frames.map_or(0, |run| run.bytes.len());
         let lack =
             Lack { feed: cx.log.feed(), from: peer.report.head() + 1, end: through + 1, room };
         let wrap = |run| Message::Records { round, run };

@@ -5,7 +5,7 @@ mod noise;
 mod plain;
 
 use crate::wire::{Header, Mac, Step};
-use crate::{Config, Identity, PeerId};
+use crate::{Config, Identity, Key, PeerId};
 use blake2::Blake2sMac256;
 use blake2::digest::{KeyInit, Mac as _};
 use rand_chacha::ChaCha20Rng;
@@ -31,7 +31,7 @@ pub(crate) struct Secrets {
     pub(crate) id: PeerId,
     pub(crate) identity: Identity,
     pub(crate) encrypted: bool,
-    key: [u8; 32],
+    pub(crate) key: Option<Key>,
     cookie_key: [u8; 32],
     rng: ChaCha20Rng,
 }
@@ -49,10 +49,14 @@ impl Secrets {
             id,
             identity,
             encrypted: config.encrypted,
-            key: config.key.as_ref().map_or([0; 32], |key| key.0),
+            key: config.key.clone(),
             cookie_key: from_seed("cookies"),
             rng: ChaCha20Rng::from_seed(from_seed("random numbers")),
         }
+    }
+
+    fn key_bytes(&self) -> &[u8; 32] {
+        self.key.as_ref().map_or(&[0; 32], |key| &key.0)
     }
 
     pub(crate) fn random(&mut self) -> u64 {
@@ -65,7 +69,7 @@ impl Secrets {
 
     /// Lets a wrong key be refused before it costs a key exchange.
     pub(crate) fn key_proof(&self, cookie: Mac) -> Mac {
-        derive(&self.key, "key proof", &cookie)
+        derive(self.key_bytes(), "key proof", &cookie)
     }
 
     #[cfg_attr(not(feature = "encryption"), expect(unused_variables))]
@@ -75,7 +79,7 @@ impl Secrets {
         self.rng.fill_bytes(&mut seed);
         #[cfg(feature = "encryption")]
         if self.encrypted {
-            let psk = derive(&self.key, "pre-shared key", &[]);
+            let psk = derive(self.key_bytes(), "pre-shared key", &[]);
             let state = noise::start(&self.identity, &psk, &prologue, seed, dialling);
             return Exchange::Noise(Box::new(state));
         }

@@ -216,8 +216,11 @@ impl<A: Clone + Ord + Debug + Serialize + DeserializeOwned> Endpoint<A> {
         dial.next_send = now + PAUSE_AFTER_FAILURE;
         if exchange.peer() == Some(self.id()) {
             self.note_refusal(index, Refusal::IdentityInUse);
+        } else if target.is_none() && self.pin.is_some_and(|pin| exchange.peer() != Some(pin)) {
+            self.note_refusal(index, Refusal::WrongPeer);
         }
-        let is_wanted = |&peer: &PeerId| peer != self.id() && target.is_none_or(|it| it == peer);
+        let wanted = target.or(self.pin);
+        let is_wanted = |&peer: &PeerId| peer != self.id() && wanted.is_none_or(|it| it == peer);
         let peer = exchange.peer().filter(is_wanted).ok_or(Dropped::Forged)?;
         if self.is_finishing_with(peer) {
             return Err(Dropped::StaleHandshake);

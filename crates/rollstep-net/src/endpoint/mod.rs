@@ -9,7 +9,7 @@ use crate::crypto::Secrets;
 use crate::drops::Dropped;
 use crate::path::Path;
 use crate::wire::{Buffer, Control, Header, Kind, Step, VERSION};
-use crate::{Config, Drops, Event, Identity, MAX_DATAGRAM, PeerId};
+use crate::{Config, Drops, Event, Identity, Key, MAX_DATAGRAM, PeerId};
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::VecDeque;
 use std::{fmt, time::Duration};
@@ -26,6 +26,8 @@ pub struct Endpoint<A> {
     secrets: Secrets,
     match_id: u64,
     max_connections: usize,
+    /// Who must answer a `connect`.
+    pin: Option<PeerId>,
     connections: Connections<A>,
     dials: Vec<dial::Dial<A>>,
     /// Oldest first.
@@ -47,6 +49,7 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
             secrets: Secrets::new(&config),
             match_id: config.match_id,
             max_connections: config.max_connections,
+            pin: config.expected_peer,
             connections: Connections::new(config.connection_ids),
             dials: Vec::new(),
             incoming: VecDeque::new(),
@@ -68,6 +71,11 @@ impl<A: Clone + Ord + fmt::Debug + Serialize + DeserializeOwned> Endpoint<A> {
     /// The secret behind [`id`](Self::id).
     pub fn identity(&self) -> &Identity {
         &self.secrets.identity
+    }
+
+    /// The key that its peers must hold.
+    pub fn key(&self) -> Option<&Key> {
+        self.secrets.key.as_ref()
     }
 
     /// Names the connected peer through which to reach others when there is no direct path.

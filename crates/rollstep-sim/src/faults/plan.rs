@@ -80,7 +80,7 @@ pub(super) struct Plan {
     pub(super) has_lobby: bool,
     pub(super) timeout: Duration,
     pub(super) tick_rate: u32,
-    is_encrypted: bool,
+    pub(super) is_encrypted: bool,
     /// Everybody's cap on bytes, as a share of what the match may send.
     cap: Option<f64>,
 }

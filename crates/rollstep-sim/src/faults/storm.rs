@@ -71,6 +71,10 @@ impl<G: Game> Storm<G> {
     pub(super) fn new(seed: u64, plan: Plan) -> Self {
         let mut sim = Simulation::new(seed);
         sim.set_conditions(plan.conditions);
+        let mut links_rng = Rng::new(seed).stream(20);
+        if links_rng.chance(0.25) {
+            sim.network.borrow_mut().max_datagram = 1150;
+        }
         Self {
             sim,
             plan,
@@ -299,7 +303,10 @@ impl<G: Game> Storm<G> {
         let id = MachineId(self.fates.len());
         let is_latecomer = id.0 >= self.plan.machines.len();
         self.fates.push(Fate { door, players, predecessor, is_latecomer, ..Fate::default() });
-        let options = options.ticket(self.ticket(id));
+        let mut options = options.ticket(self.ticket(id));
+        if let Some(door) = door.filter(|_| self.plan.is_encrypted) {
+            options = options.expect_host(self.sim[door].session.id());
+        }
         let added = match door {
             Some(door) => self.sim.join(subject.world(), door, options),
             None => self.sim.host(subject.world(), self.plan.settings.clone(), options),

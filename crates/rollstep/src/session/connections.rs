@@ -3,13 +3,14 @@
 use std::io;
 use std::time::Duration;
 
-use rollstep_core::{Engine, Error, Game, Network, PeerId, Refusal};
-use rollstep_net::{Endpoint, Event, MAX_DATAGRAM};
+use rollstep_core::{Config, Engine, Error, Game, Network, PeerId, Refusal};
+use rollstep_net::{Endpoint, Event, MAX_DATAGRAM, MAX_PAYLOAD};
 
 use crate::transport::Transport;
 
 /// Bounds the time that a flood can take of one update.
 const DATAGRAMS_PER_UPDATE: usize = 16_384;
+const LEAST_MAX_DATAGRAM: usize = 1150;
 /// A refusal is not authenticated, so it is believed only once dialling has kept failing for this long.
 const REFUSAL_DOUBT: Duration = Duration::from_millis(1500);
 
@@ -48,8 +49,20 @@ impl<T: Transport> Connections<T> {
         self.endpoint.id().to_bytes().into()
     }
 
+    /// The engine's choices, with datagrams that fit the transport even when they are relayed.
+    pub(super) fn fit(&self, mut config: Config) -> Result<Config, Error> {
+        let limit = self.transport.max_datagram().min(MAX_DATAGRAM);
+        if limit < LEAST_MAX_DATAGRAM {
+            let problem = format!("it carries {limit} bytes, and {LEAST_MAX_DATAGRAM} are needed");
+            return Err(Error::Transport(problem));
+        }
+        config.max_datagram = limit - (MAX_DATAGRAM - MAX_PAYLOAD);
+        Ok(config)
+    }
+
     pub(super) fn is_relayed(&self, peer: PeerId) -> bool {
         self.endpoint.is_relayed(lower(peer))
+            || self.address(peer).is_some_and(|address| self.transport.is_relayed(address))
     }
 
     pub(super) fn address(&self, peer: PeerId) -> Option<&T::Address> {
@@ -64,7 +77,10 @@ impl<T: Transport> Connections<T> {
         }
         if let Some((refusal, _)) = self.refusal.filter(|(_, since)| now >= *since + REFUSAL_DOUBT)
         {
-            engine.fail(Error::Refused(Refusal::Connection(refusal.to_string())));
+            engine.fail(match refusal {
+                rollstep_net::Refusal::WrongPeer => Error::WrongHost,
+                _ => Error::Refused(Refusal::Connection(refusal.to_string())),
+            });
         }
     }
 

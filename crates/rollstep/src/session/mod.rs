@@ -8,11 +8,15 @@ mod queries;
 mod target;
 
 use std::time::Duration;
+#[cfg(all(feature = "std-env", not(feature = "web")))]
+use std::time::Instant;
 
 use rollstep_core::{
     CommandId, Commands, EffectEvent, Effects, Engine, Error, Event, Game, Observer, Player,
     Settings,
 };
+#[cfg(feature = "web")]
+use web_time::Instant;
 
 use self::connections::Connections;
 pub use self::target::Target;
@@ -52,7 +56,7 @@ pub struct Session<G: Game, T: Transport> {
     engine: Engine<G>,
     connections: Connections<T>,
     #[cfg(feature = "std-env")]
-    epoch: Option<std::time::Instant>,
+    epoch: Option<Instant>,
 }
 
 impl<G: Game, T: Transport> Session<G, T> {
@@ -65,7 +69,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     /// Hosts a match, with [`Options`].
     pub fn host_with(transport: T, settings: Settings, options: Options) -> Result<Self, Error> {
         let connections = Connections::new(transport, options.connection_config()?, Vec::new());
-        Ok(Self::new(Engine::host(connections.id(), settings, options.config)?, connections))
+        let config = connections.fit(options.config)?;
+        Ok(Self::new(Engine::host(connections.id(), settings, config)?, connections))
     }
 
     /// Joins a match, with one player at this machine. The host need not be up yet, and the match
@@ -80,9 +85,13 @@ impl<G: Game, T: Transport> Session<G, T> {
         host: impl Target<T::Address, F>,
         options: Options,
     ) -> Result<Self, Error> {
+        let options = host.amend(options);
         let host = host.addresses().map_err(|error| Error::Address(error.to_string()))?;
         let connections = Connections::new(transport, options.connection_config()?, host);
-        Ok(Self::new(Engine::join(connections.id(), options.config)?, connections))
+        Ok(Self::new(
+            Engine::join(connections.id(), connections.fit(options.config)?)?,
+            connections,
+        ))
     }
 
     fn new(engine: Engine<G>, connections: Connections<T>) -> Self {
@@ -116,12 +125,12 @@ impl<G: Game, T: Transport> Session<G, T> {
     /// Like [`update`](Self::update), and lets `observer` see the world before and after each correction.
     #[cfg(feature = "std-env")]
     pub fn update_with(&mut self, world: &mut G, observer: impl Observer<G>) -> Result<(), Error> {
-        let now = self.epoch.get_or_insert_with(std::time::Instant::now).elapsed();
+        let now = self.epoch.get_or_insert_with(Instant::now).elapsed();
         self.update_at(now, world, observer)
     }
 
-    /// Like [`update_with`](Self::update_with), on the caller's clock: for a browser, or a test in
-    /// virtual time. `now` counts from any fixed moment. Use one clock for a session's whole life.
+    /// Like [`update_with`](Self::update_with), on the caller's clock: for a platform without one, or
+    /// a test in virtual time. `now` counts from any fixed moment. Use one clock for a session's whole life.
     pub fn update_at(
         &mut self,
         now: Duration,

@@ -3,6 +3,7 @@
 use rollstep_core::{
     Error, Game, Message, Messages, Participant, PeerId, Players, Profiles, Settings, Who,
 };
+use rollstep_net::Key;
 
 use super::Session;
 use crate::transport::Transport;
@@ -11,6 +12,11 @@ impl<G: Game, T: Transport> Session<G, T> {
     /// How the others know this machine. It follows from its [`identity`](Self::identity).
     pub fn id(&self) -> PeerId {
         self.connections.id()
+    }
+
+    /// The match's key, if it has one.
+    pub fn key(&self) -> Option<&Key> {
+        self.connections.endpoint.key()
     }
 
     /// Everybody whom the host has admitted, this machine included, in the order of their ids.

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::Options;
+
 /// Where to join: a transport's own address or, for socket addresses, text such as
 /// `"localhost:7000"`, `"192.0.2.7:7000"` or `"[::1]:7000"`.
 ///
@@ -9,6 +11,11 @@ use std::io;
 pub trait Target<Address, Form> {
     /// The addresses to try. The first that answers is used.
     fn addresses(self) -> io::Result<Vec<Address>>;
+
+    /// Adds to a joiner's options what the target knows besides, as an invite knows the key.
+    fn amend(&self, options: Options) -> Options {
+        options
+    }
 }
 
 impl<Address> Target<Address, ()> for Address {

@@ -88,6 +88,14 @@ impl<T: Transport> Transport for Conditioned<T> {
         self.send_due()?;
         self.inner.poll(now)
     }
+
+    fn max_datagram(&self) -> usize {
+        self.inner.max_datagram()
+    }
+
+    fn is_relayed(&self, peer: &T::Address) -> bool {
+        self.inner.is_relayed(peer)
+    }
 }
 
 #[derive(Debug)]

@@ -42,7 +42,7 @@ pub use self::{
     trace::{ParseTraceError, Trace},
 };
 
-/// The largest datagram that a transport must carry, in bytes.
+/// The largest datagram that a session sends, in bytes.
 pub const MAX_DATAGRAM: usize = 1200;
 
 /// Carries datagrams of up to [`MAX_DATAGRAM`] bytes, which it may lose, repeat or reorder.
@@ -65,6 +65,17 @@ pub trait Transport {
         let _ = now;
         Ok(())
     }
+
+    /// The largest datagram that it carries to every peer: from 1,150 bytes up. A session asks once.
+    fn max_datagram(&self) -> usize {
+        MAX_DATAGRAM
+    }
+
+    /// Whether datagrams for `peer` go through a relay of the transport's at present.
+    fn is_relayed(&self, peer: &Self::Address) -> bool {
+        let _ = peer;
+        false
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -80,6 +91,14 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn poll(&mut self, now: Duration) -> io::Result<()> {
         (**self).poll(now)
+    }
+
+    fn max_datagram(&self) -> usize {
+        (**self).max_datagram()
+    }
+
+    fn is_relayed(&self, peer: &Self::Address) -> bool {
+        (**self).is_relayed(peer)
     }
 }
 
