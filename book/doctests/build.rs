@@ -19,6 +19,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     for page in pages {
         let stem = page.file_stem().unwrap_or_default().to_string_lossy();
         let name = stem.to_lowercase().replace('-', "_");
+        if fs::read_to_string(&page)?.contains("rollstep_iroh") {
+            writeln!(modules, "#[cfg(feature = \"iroh\")]")?;
+        }
         writeln!(modules, "#[doc = include_str!({page:?})] mod r#{name} {{}}")?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("pages.rs"), modules)?)

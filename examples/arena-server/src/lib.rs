@@ -5,10 +5,8 @@ mod failure;
 mod load;
 mod referee;
 mod serve;
-mod usher;
 
 pub use crate::failure::Failure;
 pub use crate::load::{LoadArgs, load};
 pub use crate::referee::Referee;
 pub use crate::serve::{ServeArgs, parse_key, serve};
-pub use crate::usher::{CHAT_RATE, MAX_NAME, grant_wishes, printable};

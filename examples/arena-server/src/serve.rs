@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use arena_rules::{Arena, MAX_MONSTERS, TICK_RATE, World};
+use arena_rules::{Arena, CHAT_RATE, MAX_MONSTERS, TICK_RATE, World, grant_wishes};
 use clap::{Args, value_parser};
 use rollstep::{Key, Settings, Tick};
 use rollstep_server::{Config, Ending, Finished, Match, Server, Termination};
@@ -13,7 +13,6 @@ use rollstep_server::{Config, Ending, Finished, Match, Server, Termination};
 use crate::Failure;
 use crate::archive::Archive;
 use crate::referee::Referee;
-use crate::usher::{CHAT_RATE, grant_wishes};
 
 /// How often the main thread looks for a signal.
 const GLANCE: Duration = Duration::from_millis(100);

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use rollstep::{InputDelay, Mode, Settings};
 
-use arena_rules::{MAX_MONSTERS, TICK_RATE};
-use arena_server::{LoadArgs, MAX_NAME, ServeArgs};
+use arena_rules::{MAX_MONSTERS, MAX_NAME, TICK_RATE};
+use arena_server::{LoadArgs, ServeArgs};
 
 /// The most delay that `--delay auto` adds while predicting, in ticks.
 const MAX_AUTO_DELAY: u32 = 6;
@@ -16,6 +17,8 @@ const DEMO_TICKS: u64 = 210;
 pub(crate) const MAX_LAG_MS: u32 = 600;
 pub(crate) const MAX_LOSS_PERCENT: u32 = 50;
 pub(crate) const MIN_KBIT: u32 = 16;
+/// A longer text without a port is more likely a piece of an invite than a name.
+const LONGEST_ADDRESS: usize = 50;
 const MAX_KBIT: u32 = 1_000_000;
 
 /// A small action game that shows Rollstep's four netcodes. Without a command it runs the demo.
@@ -37,6 +40,8 @@ pub(crate) enum Command {
     Host(HostArgs),
     /// Join a match, trying for up to 10 s
     Join(JoinArgs),
+    /// List the matches on the local network
+    Find,
     /// Play against bots in a window, on a link whose lag you can change
     Play(PlayArgs),
     /// Run a recording again and check its hashes, or watch it
@@ -65,6 +70,15 @@ pub(crate) struct HostArgs {
     /// Where to listen; 0.0.0.0:7000 lets other machines in
     #[arg(long, value_name = "ADDR", default_value = "localhost:7000")]
     pub(crate) listen: String,
+    /// Open no port, meet at this iroh relay, and print an invite (needs the feature `iroh`)
+    #[arg(long, value_name = "URL", conflicts_with_all = ["listen", "transport"])]
+    pub(crate) relay: Option<String>,
+    /// What the relay wants to be shown. The invite passes it on
+    #[arg(long, value_name = "TOKEN", env = "ARENA_RELAY_TOKEN", hide_env_values = true)]
+    pub(crate) relay_token: Option<String>,
+    /// Whether `arena find` lists the match, with its address or its invite [default: if --listen lets other machines in]
+    #[arg(long, value_name = "yes|no", num_args = 0..=1, default_missing_value = "yes", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub(crate) announce: Option<bool>,
     /// Player slots: up to 16 in a mesh, and 64 with a server
     #[arg(long, value_name = "N", default_value_t = 2)]
     pub(crate) players: usize,
@@ -82,10 +96,11 @@ pub(crate) struct HostArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct JoinArgs {
-    /// The host, such as localhost:7000, 192.0.2.1:7000 or [::1]:7000
-    #[arg(value_name = "ADDR")]
+    /// The host, such as localhost:7000, 192.0.2.1:7000 or [::1]:7000, or an invite
+    #[arg(value_name = "ADDR|INVITE", required = true)]
     #[allow(rustdoc::broken_intra_doc_links, reason = "the brackets belong to an address")]
-    pub(crate) address: String,
+    // A shell splits an invite that a chat program has wrapped.
+    words: Vec<String>,
     /// Which match, on a server that runs several
     #[arg(long = "match", value_name = "NAME")]
     pub(crate) match_name: Option<String>,
@@ -97,6 +112,19 @@ pub(crate) struct JoinArgs {
     pub(crate) drift: bool,
     #[command(flatten)]
     pub(crate) seat: SeatArgs,
+}
+
+impl JoinArgs {
+    pub(crate) fn address(&self) -> String {
+        self.words.join(" ")
+    }
+
+    /// A damaged invite counts too, so that its error speaks of an invite.
+    pub(crate) fn has_invite(&self) -> bool {
+        let text = self.address().trim().to_ascii_lowercase();
+        let has_port = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        !has_port && (text.contains("rollstep1") || text.len() > LONGEST_ADDRESS)
+    }
 }
 
 #[derive(Clone, Debug, Args)]
@@ -190,6 +218,9 @@ pub(crate) struct SeatArgs {
     // Not parsed here, because clap would quote a mistyped secret in its error.
     #[arg(long, value_name = "HEX")]
     pub(crate) key: Option<String>,
+    /// Trust this PEM certificate, for a relay of your own
+    #[arg(long, value_name = "FILE")]
+    pub(crate) relay_ca: Option<PathBuf>,
     /// Write a replay, in place of any file of that name
     #[arg(long, value_name = "FILE")]
     pub(crate) record: Option<PathBuf>,

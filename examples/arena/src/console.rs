@@ -17,6 +17,10 @@ pub(crate) fn report(result: &(impl Display + Serialize), json: bool) -> io::Res
     writeln!(io::stdout(), "{text}")
 }
 
+pub(crate) fn show_invite(invite: &str) {
+    let _ = writeln!(io::stdout(), "invite: {invite}");
+}
+
 pub(crate) fn hex(hash: u64) -> String {
     format!("{hash:016x}")
 }

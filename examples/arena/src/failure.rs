@@ -14,6 +14,9 @@ pub enum Failure {
     /// A socket, a name look-up or the output failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// The local network could not be searched.
+    #[error(transparent)]
+    Lan(#[from] rollstep_lan::Error),
     /// A replay could not be read or played.
     #[error(transparent)]
     File(#[from] rollstep::files::FileError),

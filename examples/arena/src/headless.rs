@@ -5,6 +5,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use rollstep::Status;
+use rollstep::transport::Transport;
 use rollstep_server::Termination;
 
 use crate::summary::Summary;
@@ -14,7 +15,10 @@ use crate::{Failure, LocalMatch, Participant, console};
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 const SHORTEST_NAP: Duration = Duration::from_micros(250);
 
-pub(crate) fn take_part(mut participant: Participant, json: bool) -> Result<(), Failure> {
+pub(crate) fn take_part(
+    mut participant: Participant<impl Transport>,
+    json: bool,
+) -> Result<(), Failure> {
     let termination = Termination::watch()?;
     let mut last_stage = None;
     let result = loop {
@@ -44,7 +48,7 @@ pub(crate) fn take_part(mut participant: Participant, json: bool) -> Result<(), 
 }
 
 /// Says goodbye if the match is still on, which spares the others the time-out.
-pub(crate) fn leave(mut participant: Participant) -> Summary {
+pub(crate) fn leave(mut participant: Participant<impl Transport>) -> Summary {
     let summary = participant.summary();
     if !participant.is_done() {
         participant.session.leave();

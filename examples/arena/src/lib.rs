@@ -8,6 +8,9 @@ mod console;
 mod demo;
 mod failure;
 mod headless;
+#[cfg(feature = "iroh")]
+mod invite;
+mod lan;
 mod local_match;
 mod participant;
 mod replay;
@@ -15,6 +18,8 @@ mod social;
 mod summary;
 #[cfg(feature = "window")]
 mod window;
+
+use rollstep::transport::Transport;
 
 pub use crate::cli::Cli;
 use crate::cli::Command;
@@ -29,9 +34,20 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Demo(args) => demo::run(&args, json),
         Command::Host(args) => {
             let has_window = !(args.seat.bot || args.dedicated || json);
-            take_part(connect::host(&args, has_window)?, has_window, json)
+            match &args.relay {
+                Some(url) => take_part(invite::host(url, &args, has_window)?, has_window, json),
+                None => take_part(connect::host(&args, has_window)?, has_window, json),
+            }
         }
-        Command::Join(args) => take_part(connect::join(&args)?, !(args.seat.bot || json), json),
+        Command::Join(args) => {
+            let has_window = !(args.seat.bot || json);
+            if args.has_invite() {
+                take_part(invite::join(&args)?, has_window, json)
+            } else {
+                take_part(connect::join(&args)?, has_window, json)
+            }
+        }
+        Command::Find => lan::find(json),
         Command::Play(args) if json => headless::practise(LocalMatch::practice(&args, true)?),
         Command::Play(args) => window::practise(args),
         Command::Replay(args) if args.watch && !json => window::watch(&args.file),
@@ -41,13 +57,33 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
     }
 }
 
-fn take_part(participant: Participant, has_window: bool, json: bool) -> Result<(), Failure> {
+fn take_part(
+    participant: Participant<impl Transport + 'static>,
+    has_window: bool,
+    json: bool,
+) -> Result<(), Failure> {
     if has_window { window::take_part(participant) } else { headless::take_part(participant, json) }
+}
+
+#[cfg(not(feature = "iroh"))]
+mod invite {
+    use crate::cli::{HostArgs, JoinArgs};
+    use crate::{Failure, Participant};
+
+    const LACKING: &str = "relays and invites need a build with `--features iroh`";
+
+    pub(crate) fn host(_: &str, _: &HostArgs, _: bool) -> Result<Participant, Failure> {
+        Err(Failure::Usage(LACKING.to_owned()))
+    }
+
+    pub(crate) fn join(_: &JoinArgs) -> Result<Participant, Failure> {
+        Err(Failure::Usage(LACKING.to_owned()))
+    }
 }
 
 #[cfg(not(feature = "window"))]
 mod window {
-    use crate::{Failure, Participant, cli::PlayArgs};
+    use crate::{Failure, Participant, Transport, cli::PlayArgs};
 
     const NO_WINDOW: Failure = Failure::NoWindow("this build lacks the `window` feature");
 
@@ -59,7 +95,7 @@ mod window {
         Err(NO_WINDOW)
     }
 
-    pub(crate) fn take_part(_: Participant) -> Result<(), Failure> {
+    pub(crate) fn take_part(_: Participant<impl Transport>) -> Result<(), Failure> {
         Err(NO_WINDOW)
     }
 }

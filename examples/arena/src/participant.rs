@@ -2,15 +2,17 @@
 
 use arena_rules::{Arena, Bot, Happening, World};
 use arena_server::Referee;
+use rollstep::transport::Transport;
 use rollstep::{EffectEvent, Error, Mode, Observer, Player, Session, Status, Tick};
 
-use crate::connect::Link;
+use crate::connect::{Link, Socket};
+use crate::lan::Listing;
 use crate::social::Chat;
 use crate::summary::{Summary, Tally};
 use crate::{Failure, console};
 
-pub(crate) struct Participant {
-    pub(crate) session: Session<Arena, Link>,
+pub(crate) struct Participant<T: Transport = Socket> {
+    pub(crate) session: Session<Arena, Link<T>>,
     pub(crate) arena: Arena,
     /// Plays the local hero, unless a person does.
     pub(crate) bot: Option<Bot>,
@@ -21,14 +23,18 @@ pub(crate) struct Participant {
     /// What the last update has to say.
     pub(crate) notices: Vec<String>,
     pub(crate) chat: Chat,
+    /// What lets others join through this machine, if it plays on a relay.
+    pub(crate) invite: Option<String>,
+    pub(crate) listing: Option<Listing>,
+    has_shown_invite: bool,
     /// The mode that it last asked for, which the session may still be easing into.
     wanted_mode: Option<Mode>,
     referee: Referee,
     tally: Tally,
 }
 
-impl Participant {
-    pub(crate) fn new(session: Session<Arena, Link>, world: World) -> Result<Self, Failure> {
+impl<T: Transport> Participant<T> {
+    pub(crate) fn new(session: Session<Arena, Link<T>>, world: World) -> Result<Self, Failure> {
         Ok(Self {
             session,
             arena: Arena::new(world),
@@ -37,6 +43,9 @@ impl Participant {
             effects: Vec::new(),
             notices: Vec::new(),
             chat: Chat::default(),
+            invite: None,
+            listing: None,
+            has_shown_invite: false,
             wanted_mode: None,
             referee: Referee::new()?,
             tally: Tally::default(),
@@ -66,11 +75,12 @@ impl Participant {
             self.tally.count_event(event);
             self.notices.extend(console::describe_event(event));
         }
-        arena_server::grant_wishes(&mut self.session, &events);
+        arena_rules::grant_wishes(&mut self.session, &events);
         self.notices.extend(self.chat.follow(&mut self.session, &events));
         self.effects.extend(self.session.effects());
         self.effects.iter().for_each(|effect| self.tally.count_effect(effect));
-        self.tally.follow(&self.session);
+        self.notices.extend(self.tally.follow(&self.session));
+        self.advertise();
         if result.is_ok() && self.session.status() == Status::Playing {
             self.roll_loot();
             self.switch_when_due();
@@ -90,6 +100,19 @@ impl Participant {
 
     pub(crate) fn summary(&mut self) -> Summary {
         self.tally.summary(&mut self.session, &self.arena)
+    }
+
+    /// The first host's invite is no good once it has gone, so each new host shows its own.
+    fn advertise(&mut self) {
+        let is_due = self.session.is_host() && !self.has_shown_invite;
+        if let Some(invite) = self.invite.as_ref().filter(|_| is_due) {
+            console::show_invite(invite);
+            self.has_shown_invite = true;
+        }
+        if let Some(Err(error)) = self.listing.as_mut().map(|it| it.follow(&self.session)) {
+            self.notices.push(format!("the match is no longer listed: {error}"));
+            self.listing = None;
+        }
     }
 
     fn roll_loot(&mut self) {

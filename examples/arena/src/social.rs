@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
-use arena_rules::Arena;
-use arena_server::{MAX_NAME, printable};
+use arena_rules::{Arena, MAX_NAME, printable};
+use rollstep::transport::Transport;
 use rollstep::{Error, Event, Players, Session, Status, Who};
-
-use crate::connect::Link;
 
 /// In characters.
 pub(crate) const MAX_LINE: usize = 80;
@@ -22,7 +20,7 @@ impl Chat {
     /// Follows an update. Returns the new lines.
     pub(crate) fn follow(
         &mut self,
-        session: &mut Session<Arena, Link>,
+        session: &mut Session<Arena, impl Transport>,
         events: &[Event],
     ) -> Vec<String> {
         let mut lines = Vec::new();
@@ -46,7 +44,7 @@ impl Chat {
     #[cfg(feature = "window")]
     pub(crate) fn say(
         &mut self,
-        session: &mut Session<Arena, Link>,
+        session: &mut Session<Arena, impl Transport>,
         text: &str,
     ) -> Result<String, Error> {
         let text = printable(text, MAX_LINE);
@@ -56,7 +54,7 @@ impl Chat {
         Ok(line)
     }
 
-    fn push(&mut self, line: String) {
+    pub(crate) fn push(&mut self, line: String) {
         if self.lines.len() == MAX_LINES {
             self.lines.pop_front();
         }
@@ -65,7 +63,7 @@ impl Chat {
 }
 
 /// What to call somebody, whether or not they have given a name.
-pub(crate) fn name(session: &Session<Arena, Link>, who: impl Into<Who>) -> String {
+pub(crate) fn name(session: &Session<Arena, impl Transport>, who: impl Into<Who>) -> String {
     let who = who.into();
     let given = session.profile(who).map(|name| printable(&name, MAX_NAME));
     given.filter(|name| !name.is_empty()).unwrap_or_else(|| {
@@ -77,6 +75,9 @@ pub(crate) fn name(session: &Session<Arena, Link>, who: impl Into<Who>) -> Strin
     })
 }
 
-pub(crate) fn propose_name(session: &mut Session<Arena, Link>, name: &str) -> Result<(), Error> {
+pub(crate) fn propose_name(
+    session: &mut Session<Arena, impl Transport>,
+    name: &str,
+) -> Result<(), Error> {
     session.propose_profile(session.id(), &printable(name, MAX_NAME))
 }

@@ -1,14 +1,15 @@
 //! What a participant reports of its match.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use arena_rules::{Arena, Happening};
-use rollstep::{EffectEvent, Event, Game, Session, Status};
+use rollstep::transport::Transport;
+use rollstep::{EffectEvent, Event, Game, Player, Session, Status};
 use serde::Serialize;
 
-use crate::connect::Link;
-use crate::console::{hex, mode_name};
+use crate::console::{hex, mode_name, name};
 
 /// Stalls before this are the participants finding their pace.
 const WARM_UP: Duration = Duration::from_secs(1);
@@ -30,6 +31,7 @@ pub(crate) struct Summary {
     pub(crate) effects: EffectCounts,
     /// To all peers, without encryption and IP headers.
     pub(crate) bytes_sent: u64,
+    pub(crate) relayed_peers: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -47,6 +49,8 @@ pub(crate) struct Tally {
     first_desync_tick: Option<u64>,
     desync_fields: Vec<String>,
     effects: EffectCounts,
+    /// The last path to each player, and to a server.
+    is_relayed: BTreeMap<Option<Player>, bool>,
 }
 
 impl Tally {
@@ -76,16 +80,32 @@ impl Tally {
         }
     }
 
-    pub(crate) fn follow(&mut self, session: &Session<Arena, Link>) {
+    /// Returns what has changed about the paths to the peers.
+    pub(crate) fn follow(&mut self, session: &Session<Arena, impl Transport>) -> Vec<String> {
+        let mut changes = Vec::new();
         if session.status() == Status::Playing {
             self.began.get_or_insert_with(Instant::now);
+            let players = session.peers().filter(|it| it.is_host || !it.players.is_empty());
+            // One that has said goodbye has no path of either kind.
+            for peer in players.filter(|it| it.is_relayed || session.address(it.id).is_some()) {
+                let was_relayed = self.is_relayed.insert(peer.players.first(), peer.is_relayed);
+                if was_relayed.unwrap_or(false) != peer.is_relayed {
+                    let path = if peer.is_relayed { "relayed" } else { "direct" };
+                    changes.push(format!("the path to {} is {path}", name(peer.players)));
+                }
+            }
         }
         if self.began.is_none_or(|began| began.elapsed() <= WARM_UP) {
             self.warm_up_stalls = session.stats().stalled_ticks;
         }
+        changes
     }
 
-    pub(crate) fn summary(&self, session: &mut Session<Arena, Link>, arena: &Arena) -> Summary {
+    pub(crate) fn summary(
+        &self,
+        session: &mut Session<Arena, impl Transport>,
+        arena: &Arena,
+    ) -> Summary {
         let stats = session.stats();
         Summary {
             ticks: session.confirmed_tick().get(),
@@ -101,6 +121,7 @@ impl Tally {
             repair_bytes: stats.repair_bytes,
             effects: self.effects,
             bytes_sent: stats.bytes_sent,
+            relayed_peers: self.is_relayed.values().filter(|&&it| it).count(),
         }
     }
 }

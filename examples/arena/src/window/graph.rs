@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use arena_rules::Arena;
 use macroquad::prelude::*;
+use rollstep::transport::Transport;
 use rollstep::{Session, Stats};
 
 use super::canvas::{BLOOD, COIN, ICE, LEAF, MUTED, VIOLET, faded};
 use super::hud::{panel, text};
-use crate::connect::Link;
 
 const PERIOD: Duration = Duration::from_millis(100);
 const SAMPLES: usize = 100;
@@ -43,7 +43,7 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub(super) fn follow(&mut self, session: &Session<Arena, Link>, elapsed: Duration) {
+    pub(super) fn follow(&mut self, session: &Session<Arena, impl Transport>, elapsed: Duration) {
         self.since_sample += elapsed;
         if self.since_sample < PERIOD {
             return;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use macroquad::prelude::{KeyCode, clear_background, is_key_pressed};
+use rollstep::transport::Transport;
 use rollstep::{Mode, Status, Topology};
 
 use super::canvas::{BLOOD, INK, PAPER};
@@ -13,6 +14,7 @@ use super::prompt::{Prompt, Purpose};
 use super::view::View;
 use super::{Screen, controls, lobby};
 use crate::cli::{MAX_LAG_MS, MAX_LOSS_PERCENT, MIN_KBIT, ModeArg, PlayArgs, TopologyArg};
+use crate::connect::Socket;
 use crate::local_match::own_link;
 use crate::{Failure, LocalMatch, Participant, console, headless, social};
 
@@ -25,10 +27,16 @@ const NOTICEABLE_WAIT: Duration = Duration::from_millis(300);
 /// How long the end of a match with other machines stays on screen.
 const CURTAIN: Duration = Duration::from_secs(1);
 
-pub(super) struct Live {
-    me: Participant,
-    /// Against bots: the bots, and how to start such a match again.
-    practice: Option<(Company, PlayArgs)>,
+/// A match against bots.
+struct Practice<T: Transport> {
+    bots: Company,
+    args: PlayArgs,
+    restart: fn(PlayArgs) -> Result<Live<T>, Failure>,
+}
+
+pub(super) struct Live<T: Transport> {
+    me: Participant<T>,
+    practice: Option<Practice<T>>,
     failure: Option<Failure>,
     since_end: Duration,
     lag_ms: u32,
@@ -42,15 +50,18 @@ pub(super) struct Live {
     prompt: Prompt,
 }
 
-impl Live {
+impl Live<Socket> {
     pub(super) fn practice(args: PlayArgs) -> Result<Self, Failure> {
         let LocalMatch { guest, others } = LocalMatch::practice(&args, false)?;
         let (lag_ms, loss_percent, kbit) = (args.lag, args.loss, args.bandwidth);
-        let practice = Some((Company::start(others), args));
+        let practice =
+            Some(Practice { bots: Company::start(others), args, restart: Self::practice });
         Ok(Self { lag_ms, loss_percent, kbit, practice, ..Self::new(guest) })
     }
+}
 
-    pub(super) fn new(me: Participant) -> Self {
+impl<T: Transport> Live<T> {
+    pub(super) fn new(me: Participant<T>) -> Self {
         Self {
             me,
             practice: None,
@@ -138,7 +149,7 @@ impl Live {
         if is_key_pressed(KeyCode::M) {
             // In a mesh the mode is the host's to change.
             match (&self.practice, me.session.topology()) {
-                (Some((bots, _)), Topology::Mesh) => bots.switch_mode(),
+                (Some(practice), Topology::Mesh) => practice.bots.switch_mode(),
                 _ => me.switch_mode()?,
             }
         }
@@ -149,7 +160,7 @@ impl Live {
     }
 
     fn restart_in_other_topology(&mut self) -> Result<(), Failure> {
-        let Some((_, args)) = &self.practice else { return Ok(()) };
+        let Some(Practice { args, restart, .. }) = &self.practice else { return Ok(()) };
         let mut args = args.clone();
         args.game.topology = match args.game.topology {
             TopologyArg::Mesh => TopologyArg::Server,
@@ -158,7 +169,7 @@ impl Live {
         let is_lockstep = self.me.session.mode() == Mode::Lockstep;
         args.mode = if is_lockstep { ModeArg::Lockstep } else { ModeArg::Predict };
         (args.lag, args.loss, args.bandwidth) = (self.lag_ms, self.loss_percent, self.kbit);
-        *self = Self { smoothing: self.smoothing, ghosts: self.ghosts, ..Self::practice(args)? };
+        *self = Self { smoothing: self.smoothing, ghosts: self.ghosts, ..restart(args)? };
         Ok(())
     }
 
@@ -178,8 +189,9 @@ impl Live {
         let (session, world) = (&me.session, &me.arena.world);
         if session.tick().get() > 0 {
             let (tick, confirmed) = (session.tick(), session.confirmed_tick());
-            let detail =
-                format!("tick {tick}, {} ahead of the confirmed one", tick.since(confirmed));
+            let path = if session.peers().any(|it| it.is_relayed) { "; relayed" } else { "" };
+            let ahead = tick.since(confirmed);
+            let detail = format!("tick {tick}, {ahead} ahead of the confirmed one{path}");
             hud::heading(self.netcode(), &detail);
             hud::scores(world, me.player(), |player| social::name(session, player));
             hud::keys(&self.keys());
@@ -241,7 +253,7 @@ impl Live {
     }
 }
 
-impl Screen for Live {
+impl<T: Transport> Screen for Live<T> {
     fn frame(&mut self, elapsed: Duration) {
         if let Err(refusal) = self.obey_keys() {
             self.notices.push(refusal.to_string());

@@ -1,6 +1,7 @@
 //! The lobby: who is there, who is ready, and what they say.
 
 use macroquad::prelude::*;
+use rollstep::transport::Transport;
 use rollstep::{Error, Mode, Player, Players, Status};
 
 use super::canvas::{COIN, LEAF, MUTED, PAPER};
@@ -12,7 +13,11 @@ const WIDTH: f32 = 620.0;
 /// More are counted, and not listed.
 const MAX_ROWS: usize = 16;
 
-pub(super) fn obey_keys(me: &mut Participant) -> Result<(), Error> {
+pub(super) fn obey_keys(me: &mut Participant<impl Transport>) -> Result<(), Error> {
+    if let Some(invite) = me.invite.as_ref().filter(|_| is_key_pressed(KeyCode::I)) {
+        miniquad::window::clipboard_set(invite);
+        me.chat.push("the invite is on the clipboard".to_owned());
+    }
     let session = &mut me.session;
     let Some(own) = session.participants().find(|it| it.id == session.id()) else { return Ok(()) };
     if is_key_pressed(KeyCode::Space) {
@@ -37,7 +42,7 @@ pub(super) fn obey_keys(me: &mut Participant) -> Result<(), Error> {
     Ok(())
 }
 
-pub(super) fn draw(me: &Participant, netcode: &str) {
+pub(super) fn draw(me: &Participant<impl Transport>, netcode: &str) {
     let session = &me.session;
     let wait = match session.status() {
         Status::Lobby { present, needed, .. } if present >= needed => {
@@ -85,6 +90,7 @@ pub(super) fn draw(me: &Participant, netcode: &str) {
         ("Tab", "take the next slot"),
         ("V", "watch"),
     ];
+    keys.extend(me.invite.as_ref().map(|_| ("I", "copy the invite")));
     if session.is_host() {
         keys.extend([("M", "switch mode"), ("S", "start now")]);
     }

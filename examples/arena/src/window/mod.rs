@@ -25,6 +25,7 @@ use macroquad::prelude::{
     Conf, KeyCode, is_key_pressed, is_quit_requested, next_frame, prevent_quit,
 };
 
+use rollstep::transport::Transport;
 use rollstep_server::Termination;
 
 use self::live::Live;
@@ -58,7 +59,7 @@ pub(crate) fn practise(args: PlayArgs) -> Result<(), Failure> {
     show(Live::practice(args)?)
 }
 
-pub(crate) fn take_part(participant: Participant) -> Result<(), Failure> {
+pub(crate) fn take_part(participant: Participant<impl Transport + 'static>) -> Result<(), Failure> {
     show(Live::new(participant))
 }
 

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use arena_rules::{Arena, TICK_RATE};
-use arena_server::{MAX_NAME, printable};
+use arena_rules::{Arena, MAX_NAME, TICK_RATE, printable};
 use macroquad::prelude::*;
 use rollstep::files::{FileError, Replay};
 use rollstep::{Observer, Player, Tick};

@@ -1,6 +1,6 @@
 //! A line of text that is being typed.
 
-use arena_server::MAX_NAME;
+use arena_rules::MAX_NAME;
 use macroquad::prelude::*;
 
 use super::canvas::{COIN, PAPER};

@@ -1,8 +1,9 @@
 //! The host's answers to what people ask for.
 
-use arena_rules::Arena;
 use rollstep::transport::Transport;
 use rollstep::{Event, Session};
+
+use crate::Arena;
 
 /// The longest name, in characters.
 pub const MAX_NAME: usize = 16;
