@@ -19,7 +19,7 @@ libraries() {
 }
 
 tools=$PWD/.ci/tools/checks
-PATH=$PATH:$tools/bin:$tools-built/bin:$tools-python/bin:$tools-node/node_modules/.bin
+PATH=$PATH:$tools/bin:$tools-built/bin:$tools-python/bin:$tools-node/node_modules/.bin:/usr/sbin
 
 # Installs a program, unless it is there already.
 need() {
@@ -36,9 +36,48 @@ need() {
         mdbook) install_from_conda 'mdbook=0.5' || install_from_source 'mdbook@^0.5' ;;
         cargo-deny) install_from_conda 'cargo-deny=0.19' || install_from_source 'cargo-deny@^0.19' ;;
         lychee) install_from_conda 'lychee=0.23' || install_from_source 'lychee@^0.23' ;;
+        ip) install_from_debian iproute2 ;;
+        nft) install_from_debian nftables ;;
+        chromium | clang | openssl) install_from_debian "$1" ;;
+        # Its lock file is not published, and later versions don't resolve.
+        iroh-relay) cargo install --root "$tools-built" --features server iroh-relay@1.4.1 ;;
         *) false ;;
     esac || fail "cannot install $1; put it on the PATH and run this again"
 }
+
+# Runs a command in a network namespace that has only loopback. Its children end with it.
+isolated() {
+    need ip
+    unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc \
+        sh -c 'mount -t tmpfs none /run && ip link set lo up && exec "$@"' sh "$@"
+}
+
+# Makes sure of Rust's standard library for these targets. Without them, micromamba fetches the
+# oldest supported Rust and puts it on the PATH, which leaves rustup's alone.
+need_targets() {
+    local target version prefix packages missing=()
+    for target; do
+        [[ -d $(rustc --print target-libdir --target "$target") ]] || missing+=("$target")
+    done
+    ((${#missing[@]})) || return 0
+    if ! command -v micromamba >/dev/null; then
+        rustup target add "${missing[@]}"
+        return
+    fi
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1.0/p' Cargo.toml)
+    prefix=$PWD/.ci/tools/rust-$version-cross
+    if [[ ! -e $prefix/installed ]]; then
+        packages=(rust "${all_targets[@]/#/rust-std-}")
+        rm -rf "$prefix"
+        micromamba create -y -q -p "$prefix" --override-channels -c conda-forge --no-deps \
+            "${packages[@]/%/=$version}"
+        touch "$prefix/installed"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+all_targets=(x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu wasm32-unknown-unknown
+    x86_64-pc-windows-msvc aarch64-apple-darwin)
 
 install_from_conda() {
     local verb=create

@@ -24,7 +24,7 @@ defaults:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
@@ -36,7 +36,22 @@ jobs:
         with:
           init-shell: none
       - uses: Swatinem/rust-cache@v2
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  routers-and-browser:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: |
+          rustup toolchain install "$RUST" --profile minimal --target wasm32-unknown-unknown
+          rustup default "$RUST"
+      - uses: Swatinem/rust-cache@v2
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run nat browser
 
   wine:
     runs-on: ubuntu-24.04
@@ -101,4 +116,4 @@ jobs:
       # The tests open a thousand sockets, and macOS allows 256 by default.
       - run: |
           if [[ $RUNNER_OS == macOS ]]; then ulimit -n 8192; fi
-          cargo test --workspace --locked --no-fail-fast
+          cargo test --locked --no-fail-fast

@@ -6,24 +6,27 @@ use iroh::dns::DnsResolver;
 use iroh::endpoint::{NetReportConfig, presets};
 use iroh::{Endpoint, EndpointAddr, RelayConfig, RelayMode, RelayUrl};
 use rollstep::determinism::Rng;
-use rollstep::{Options, Settings, Target};
+use rollstep::{Options, Settings, Target, transport::Transport};
 use rollstep_iroh::{Address, Invite};
 use tokio::time::{sleep, timeout};
 
 use crate::support::*;
 
-async fn pester(url: RelayUrl, invite: Invite) {
-    let addresses: Vec<Address> = invite.addresses().unwrap();
-    let address = postcard::to_stdvec(&addresses[0]).unwrap();
-    let host =
-        EndpointAddr::new(postcard::from_bytes(&address).unwrap()).with_relay_url(url.clone());
-    let relay = RelayConfig::new(url, None).with_auth_token(TOKEN);
+/// An endpoint of its own, and the host's address.
+async fn stranger(url: String, invite: String) -> (Endpoint, EndpointAddr) {
+    let url: RelayUrl = url.parse().unwrap();
+    let addresses: Vec<Address> = invite.parse::<Invite>().unwrap().addresses().unwrap();
+    let id = postcard::from_bytes(&postcard::to_stdvec(&addresses[0]).unwrap()).unwrap();
+    let relay = RelayConfig::new(url.clone(), None).with_auth_token(TOKEN);
     let endpoint = Endpoint::builder(presets::Minimal)
         .relay_mode(RelayMode::Custom(relay.into()))
         .dns_resolver(DnsResolver::builder().disable_fallback().build())
         .net_report_config(NetReportConfig::minimal());
-    let (endpoint, mut rng) = (endpoint.bind().await.unwrap(), Rng::new(1));
+    (endpoint.bind().await.unwrap(), EndpointAddr::new(id).with_relay_url(url))
+}
 
+async fn pester(url: String, invite: String) {
+    let ((endpoint, host), mut rng) = (stranger(url, invite).await, Rng::new(1));
     assert!(endpoint.connect(host.clone(), b"something else").await.is_err());
     let mut earlier = None;
     for _ in 0..10 {
@@ -55,11 +58,30 @@ fn junk_streams_and_repeated_connections_do_not_disturb_a_match() {
     machines.push(Machine::join(&invite, Options::new()));
     run_until(&mut machines, |it| it.is_playing_with(2));
 
-    let stranger =
-        server.runtime.spawn(pester(server.url.parse().unwrap(), invite.parse().unwrap()));
+    let stranger = server.runtime.spawn(pester(server.url.clone(), invite));
     run_until(&mut machines, |_| stranger.is_finished());
     server.runtime.block_on(stranger).unwrap();
     assert!(machines[0].session.drops().map(|(_, count)| count).sum::<u64>() > 100);
     assert_eq!(machines[0].session.peers().count(), 1);
     finish(&mut machines);
+}
+
+#[test]
+fn a_connection_on_which_nothing_is_sent_is_closed_after_15_seconds() {
+    let server = RelayServer::start();
+    let mut host = Machine::host(&server.relay(), Settings::mesh(2));
+    let (endpoint, address) = server.runtime.block_on(stranger(server.url.clone(), host.invite()));
+    let connection = server.runtime.block_on(endpoint.connect(address, b"rollstep/1")).unwrap();
+    let iroh = host.session.transport_mut();
+    for (millis, stays_open) in [(0, true), (14_999, true), (15_000, false)] {
+        let is_heard = (0..10_000).find_map(|_| {
+            iroh.poll(Duration::from_millis(millis)).unwrap();
+            std::thread::sleep(Duration::from_millis(2));
+            if iroh.receive(&mut [0; 8]).unwrap().is_some() {
+                return Some(true);
+            }
+            connection.send_datagram(vec![1].into()).err().map(|_| false)
+        });
+        assert_eq!(is_heard, Some(stays_open));
+    }
 }
