@@ -25,6 +25,7 @@ mod lifecycle;
 pub mod limits;
 mod link;
 mod messenger;
+mod moment;
 mod overview;
 mod pacing;
 mod rate_limit;
@@ -50,10 +51,11 @@ pub use engine::Engine;
 pub use error::{Error, Refusal};
 pub use event::{Disconnection, Event, LeaveReason, Outcome};
 pub use game::{
-    Cause, Command, Commands, Confirmed, Effect, EffectEvent, EffectId, Effects, Game, Messages,
-    Observer, Profiles, Record, Save, Step, StepOutcome,
+    Cause, Command, Commands, Confirmed, ConfirmedState, Effect, EffectEvent, EffectId, Effects,
+    Game, Messages, Observer, Profiles, Record, Save, Step, StepOutcome,
 };
 pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick, Who};
 pub use messenger::Message;
+pub use moment::Moment;
 pub use settings::{Mode, Settings, Start, Topology};
 pub use stats::{PeerStats, Stats, Status, Waiting};

@@ -30,6 +30,8 @@ pub const MAX_QUEUED_EFFECTS: usize = 65_536;
 pub const MAX_QUEUED_INPUTS: usize = 4096;
 
 pub(crate) const TICK_RATES: std::ops::RangeInclusive<u32> = 10..=240;
+/// How far back a step may look.
+pub(crate) const MAX_REWIND: std::time::Duration = std::time::Duration::from_secs(2);
 pub(crate) const MAX_SPECTATORS: usize = 1024;
 /// Machines in a match: its players, its spectators and a host without a player.
 pub(crate) const MAX_PARTICIPANTS: usize = MAX_PLAYERS + MAX_SPECTATORS + 1;

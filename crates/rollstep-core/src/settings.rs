@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::SeatId;
-use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS, MAX_SPECTATORS, TICK_RATES};
+use crate::limits::{MAX_MESH_PLAYERS, MAX_PLAYERS, MAX_REWIND, MAX_SPECTATORS, TICK_RATES};
 use crate::{Error, PeerId, Players, Refusal, Tick};
 
 /// Who confirms a tick.
@@ -65,6 +65,7 @@ pub struct Settings {
     pub(crate) auto_threshold: Duration,
     pub(crate) prediction_window: Duration,
     pub(crate) fixed_delay: Option<u32>,
+    pub(crate) max_rewind: Duration,
     pub(crate) wait_for_all: bool,
     pub(crate) hash_interval: u32,
     pub(crate) keep_states: u32,
@@ -96,6 +97,7 @@ impl Settings {
             auto_threshold: Duration::from_millis(60),
             prediction_window: Duration::from_millis(750),
             fixed_delay: None,
+            max_rewind: Duration::ZERO,
             wait_for_all: false,
             hash_interval: 1,
             keep_states: 0,
@@ -158,6 +160,12 @@ impl Settings {
     /// Gives every player this input delay, whatever they ask for. At most one second's ticks.
     pub fn fixed_delay(self, ticks: u32) -> Self {
         Self { fixed_delay: Some(ticks), ..self }
+    }
+
+    /// Turns lag compensation on: a step may [`rewind`](crate::Step::rewind) by this much, up to
+    /// 2 s. A player needs their round trip and about 100 ms. Default: 0, for none.
+    pub fn max_rewind(self, limit: Duration) -> Self {
+        Self { max_rewind: limit, ..self }
     }
 
     /// Makes a server wait for every player's input instead of sealing ticks on its own clock.
@@ -236,6 +244,7 @@ impl Settings {
         within("auto_threshold", self.auto_threshold, millis(0)..=millis(2_000))?;
         within("prediction_window", self.prediction_window, millis(0)..=millis(2_000))?;
         within("fixed_delay", self.fixed_delay.unwrap_or(0), 0..=self.max_delay())?;
+        within("max_rewind", self.max_rewind, millis(0)..=MAX_REWIND)?;
         within("hash_interval", self.hash_interval, 1..=36_000)?;
         within("keep_states", self.keep_states, 0..=1_024)?;
         within("repair_budget", self.repair_budget, 1_000..=u32::MAX)?;
@@ -268,8 +277,9 @@ impl Settings {
         }
         compare! {
             topology, players, start_with, start, tick_rate, send_rate, mode, auto_threshold,
-            prediction_window, fixed_delay, wait_for_all, hash_interval, keep_states, repair_budget,
-            timeout, grace, spectators, spectator_delay, message_rate, first_tick, last_tick
+            prediction_window, fixed_delay, max_rewind, wait_for_all, hash_interval, keep_states,
+            repair_budget, timeout, grace, spectators, spectator_delay, message_rate, first_tick,
+            last_tick
         }
         None
     }

@@ -6,6 +6,7 @@ mod host_ops;
 mod input_frames;
 mod mesh;
 mod predictor;
+mod rewind;
 mod server;
 
 pub(crate) use self::controls::Controls;

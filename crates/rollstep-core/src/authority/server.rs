@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::input_frames::{missing_seats, permitted};
+use super::rewind::next_limit;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::limits::{COMMANDS_IN_FLIGHT, COMMANDS_PER_TICK};
@@ -150,7 +151,21 @@ impl Intake {
             let input = lane.next_input(world);
             Change::write(lane.player, cx.log.head().input(lane.player), &input, out);
         }
+        if cx.roster().max_rewind > 0 {
+            self.write_rewind_limits(cx, out);
+        }
         let count = self.commands.len().min(COMMANDS_PER_TICK);
         self.commands.drain(..count).for_each(|command| out.extend(command));
+    }
+
+    fn write_rewind_limits(&self, cx: &Context, out: &mut Vec<u8>) {
+        let Some(peer) = cx.peers.get(self.seat.peer) else { return };
+        for player in self.seat.players {
+            let old = cx.log.head().inputs[player.index()].rewind_limit;
+            let ticks = next_limit(cx, peer, old);
+            if ticks != old {
+                Op::RewindLimit { player, ticks }.write(out);
+            }
+        }
     }
 }

@@ -68,6 +68,10 @@ impl<'a> Keyframe<'a> {
         for player in record.roster.present {
             put_profile(&mut payload, record.profile(player));
         }
+        put_varint(&mut payload, record.roster.max_rewind.into());
+        for player in record.roster.present {
+            put_varint(&mut payload, record.inputs[player.index()].rewind_limit.into());
+        }
         put_varint(&mut payload, length);
         put_varint(&mut payload, packed.len() as u64);
         let least = length.saturating_sub(FREE_BYTES).div_ceil(MAX_EXPANSION) as usize;
@@ -96,6 +100,11 @@ impl<'a> Keyframe<'a> {
                 for player in present {
                     roster.profiles.set(player.index(), read_profile(reader)?.map(Arc::from));
                 }
+                roster.max_rewind = read_rewind(reader)?;
+                for player in present {
+                    record.inputs[player.index()].rewind_limit = read_rewind(reader)?;
+                }
+                roster.has_sound_rewind().then_some(())?;
             }
             let (length, packed_length) = (reader.varint()?, reader.varint()?);
             let stored = std::mem::take(&mut reader.0);
@@ -124,6 +133,10 @@ impl<'a> Keyframe<'a> {
 
 pub(super) fn read_tick(reader: &mut Reader<'_>) -> Option<Tick> {
     reader.varint().filter(|&tick| tick < MAX_TICK).map(Tick::new)
+}
+
+pub(super) fn read_rewind(reader: &mut Reader<'_>) -> Option<u16> {
+    reader.varint()?.try_into().ok()
 }
 
 pub(super) fn put_input(out: &mut Vec<u8>, input: &InputBytes) {

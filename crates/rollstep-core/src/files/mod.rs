@@ -26,8 +26,10 @@ pub use self::snapshot::{SavedMatch, load_snapshot_from};
 // The formats have these limits too, so raising one needs a new version.
 const _: () = {
     use crate::limits::{
-        MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS, MAX_PROFILE_BYTES, MAX_TEXT_BYTES,
+        MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS, MAX_PROFILE_BYTES, MAX_REWIND,
+        MAX_TEXT_BYTES,
     };
     assert!(MAX_PLAYERS == 64 && MAX_INPUT_BYTES == 64 && MAX_PROFILE_BYTES == 256);
     assert!(MAX_COMMAND_BYTES == 1 << 20 && MAX_TEXT_BYTES == 200);
+    assert!(MAX_REWIND.as_millis() == 2000);
 };

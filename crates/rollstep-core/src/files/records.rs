@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::chunk::{ChunkWriter, tag};
 use super::fields::{Reader, put_varint};
 use super::header::{Header, mask_of};
-use super::keyframe::{put_input, put_profile, read_input, read_profile, read_tick};
+use super::keyframe::{put_input, put_profile, read_input, read_profile, read_rewind, read_tick};
 use crate::limits::MAX_COMMAND_BYTES;
 use crate::record::{Body, Log, RawCommand, RawRecord};
 use crate::wire::InputBytes;
@@ -18,6 +18,7 @@ const PLAYERS: u8 = 0x80;
 const COMMAND: u8 = 0x81;
 const BOTS: u8 = 0x82;
 const PROFILE: u8 = 0x83;
+const REWIND_LIMIT: u8 = 0x84;
 const END_OF_TICK: u8 = 0xc0;
 /// The low bits of a code: a player's slot, or how many unchanged ticks follow.
 const OPERAND: u8 = 0x3f;
@@ -100,6 +101,11 @@ impl RecordWriter {
                 out.extend([PROFILE, u8::from(player)]);
                 put_profile(out, record.profile(player));
             }
+            let limit = |record: &RawRecord| record.inputs[player.index()].rewind_limit;
+            if limit(record) != old.map_or(0, |_| limit(before)) {
+                out.extend([REWIND_LIMIT, u8::from(player)]);
+                put_varint(out, limit(record).into());
+            }
         }
         for command in record.commands.iter().filter(|command| !command.forged) {
             out.extend([COMMAND, command.player.map_or(FROM_HOST, u8::from)]);
@@ -141,6 +147,7 @@ enum Entry<'a> {
     Command { id: CommandId, player: Option<Player>, body: &'a [u8] },
     Bots(Players),
     Profile(Player, Option<&'a [u8]>),
+    RewindLimit(Player, u16),
     EndOfTick { unchanged: u8 },
 }
 
@@ -175,6 +182,9 @@ impl<'a> Entry<'a> {
             _ if code == PROFILE => {
                 Self::Profile(header.player(reader.byte()?)?, read_profile(reader)?)
             }
+            _ if code == REWIND_LIMIT => {
+                Self::RewindLimit(header.player(reader.byte()?)?, read_rewind(reader)?)
+            }
             _ => return None,
         })
     }
@@ -194,7 +204,10 @@ impl<'a> Entry<'a> {
             Self::Players { present, joined, left } => {
                 let roster = Arc::make_mut(&mut record.roster);
                 let gone = std::mem::replace(&mut roster.present, present) - present;
-                gone.iter().for_each(|player| roster.profiles.set(player.index(), None));
+                for player in gone {
+                    roster.profiles.set(player.index(), None);
+                    record.inputs[player.index()].rewind_limit = 0;
+                }
                 record.joined = joined;
                 record.departures.clear();
                 record.departures.push((left, LeaveReason::Goodbye));
@@ -209,6 +222,7 @@ impl<'a> Entry<'a> {
                     .profiles
                     .set(player.index(), profile.map(Arc::from));
             }
+            Self::RewindLimit(player, ticks) => record.inputs[player.index()].rewind_limit = ticks,
             Self::EndOfTick { .. } => {}
         }
     }

@@ -16,6 +16,9 @@ pub struct Effect<E> {
     pub tick: Tick,
     /// What that tick emitted.
     pub value: E,
+    /// Whether it is a keyed effect that is shown from a prediction, and so may be confirmed with
+    /// another tick or value.
+    pub may_change: bool,
 }
 
 /// A change to what the presentation should show. Every effect is shown once, and later either
@@ -38,7 +41,9 @@ pub enum EffectEvent<E> {
 
 impl<E> EffectEvent<E> {
     pub(crate) fn try_map<T>(self, map: impl FnOnce(E) -> Option<T>) -> Option<EffectEvent<T>> {
-        let map = |Effect { id, tick, value }| Some(Effect { id, tick, value: map(value)? });
+        let map = |Effect { id, tick, value, may_change }| {
+            Some(Effect { id, tick, value: map(value)?, may_change })
+        };
         Some(match self {
             Self::Show(effect) => EffectEvent::Show(map(effect)?),
             Self::Confirm(effect) => EffectEvent::Confirm(map(effect)?),

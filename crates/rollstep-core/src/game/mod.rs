@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::effect::{Effect, EffectEvent, EffectId};
-pub use self::observer::{Cause, Confirmed, Observer};
+pub use self::observer::{Cause, Confirmed, ConfirmedState, Observer};
 pub use self::step::{Command, Step};
 pub(crate) use self::step::{Emitted, Output, Payload};
 pub use self::tick_record::{Record, StepOutcome};

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Game, Record};
+use super::{Game, Record, Save};
 use crate::record::RawRecord;
 use crate::{Players, Tick};
 
@@ -43,6 +43,13 @@ pub trait Observer<G> {
     fn confirmed(&mut self, tick: &Confirmed<'_, G>) {
         let _ = tick;
     }
+
+    /// A state is final here: one that was loaded, or a confirmed tick's. None is skipped, however
+    /// many one update confirms. A repair goes back to the host's state, and reports those from
+    /// there on a second time.
+    fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
+        let _ = state;
+    }
 }
 
 impl<G> Observer<G> for () {}
@@ -67,6 +74,10 @@ impl<G, O: Observer<G> + ?Sized> Observer<G> for &mut O {
     fn confirmed(&mut self, tick: &Confirmed<'_, G>) {
         (**self).confirmed(tick);
     }
+
+    fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
+        (**self).confirmed_state(state);
+    }
 }
 
 impl<G, O: Observer<G>> Observer<G> for Option<O> {
@@ -88,6 +99,10 @@ impl<G, O: Observer<G>> Observer<G> for Option<O> {
 
     fn confirmed(&mut self, tick: &Confirmed<'_, G>) {
         self.iter_mut().for_each(|observer| observer.confirmed(tick));
+    }
+
+    fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
+        self.iter_mut().for_each(|observer| observer.confirmed_state(state));
     }
 }
 
@@ -115,6 +130,11 @@ impl<G, A: Observer<G>, B: Observer<G>> Observer<G> for (A, B) {
     fn confirmed(&mut self, tick: &Confirmed<'_, G>) {
         self.0.confirmed(tick);
         self.1.confirmed(tick);
+    }
+
+    fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
+        self.0.confirmed_state(state);
+        self.1.confirmed_state(state);
     }
 }
 
@@ -144,5 +164,50 @@ impl<G: Game> Confirmed<'_, G> {
     /// A copy of everything that its step depended on.
     pub fn record(&self) -> Record<G> {
         Record::from_raw(self.record.clone())
+    }
+}
+
+/// Finds a snapshot only when it is asked for. It also spares an [`Observer`] a bound on its game.
+pub(super) trait Source<G> {
+    fn snapshot(&self) -> &G::Snapshot
+    where
+        G: Save;
+}
+
+/// The state of a confirmed tick. The live world may be many ticks ahead of it.
+pub struct ConfirmedState<'a, G> {
+    pub(super) record: &'a RawRecord,
+    pub(super) source: &'a dyn Source<G>,
+}
+
+impl<G> ConfirmedState<'_, G> {
+    /// The tick that it is the result of.
+    pub fn tick(&self) -> Tick {
+        self.record.tick
+    }
+
+    /// Ticks a second.
+    pub fn tick_rate(&self) -> u32 {
+        self.record.roster.tick_rate
+    }
+
+    /// Whether the match stands still after it, because it is paused or over.
+    pub fn is_halted(&self) -> bool {
+        self.record.is_halt()
+    }
+
+    /// The state itself. That takes no copy, unless the world lacks
+    /// [`as_snapshot`](Save::as_snapshot) and was not saved on this tick anyway.
+    pub fn snapshot(&self) -> &G::Snapshot
+    where
+        G: Save,
+    {
+        self.source.snapshot()
+    }
+}
+
+impl<G> std::fmt::Debug for ConfirmedState<'_, G> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ConfirmedState").field("tick", &self.tick()).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,7 @@
 //! One tick, as the game's step sees it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -7,7 +9,7 @@ use super::codec::encode;
 use super::{Commands, Effects, Game, Profiles};
 use crate::limits::tidy;
 use crate::record::RawRecord;
-use crate::{CommandId, Error, Outcome, Player, Players, Tick};
+use crate::{CommandId, Error, Moment, Outcome, Player, Players, Tick};
 
 /// A serialized effect. Most are small enough to need no allocation.
 pub(crate) type Payload = SmallVec<[u8; 32]>;
@@ -25,7 +27,9 @@ pub(crate) struct Output {
     pub(crate) effects: Vec<Emitted>,
     rejections: Vec<(CommandId, String)>,
     commands_read: bool,
-    /// Why an effect or an input can't be sent.
+    /// The step has asked about the past, in a match that keeps none.
+    lacks_rewind: AtomicBool,
+    /// Why an effect or an input can't be sent, or the step can't run as it should.
     pub(crate) fault: Option<Error>,
 }
 
@@ -93,6 +97,10 @@ impl<'a, G: Game> Step<'a, G> {
         }
         output.clear();
         game.step(&mut Step { record, inputs, resimulated, output });
+        if std::mem::take(output.lacks_rewind.get_mut()) {
+            let problem = "is 0, but the game's step uses lag compensation".to_owned();
+            output.fault = Some(Error::Setting { name: "max_rewind", problem });
+        }
     }
 
     /// The tick that this step produces. The first step of a new match is tick 1.
@@ -151,6 +159,24 @@ impl<'a, G: Game> Step<'a, G> {
     /// Whether this tick has run here before. The state must not depend on it either.
     pub fn is_resimulated(&self) -> bool {
         self.resimulated
+    }
+
+    /// The moment at which to judge a shot by `player`, who claims to have `seen` this one.
+    ///
+    /// That is `seen`, unless it is after the last tick, or further back than
+    /// [`max_rewind`](Self::max_rewind) or than the round trip that a server has measured explains.
+    /// Then it is the nearest moment that is allowed, the same on every machine and in replays.
+    pub fn rewind(&self, player: Player, seen: Moment) -> Moment {
+        let limit = self.max_rewind().min(self.record.rewind_limit(player).into());
+        seen.max((self.tick() - limit).into()).min((self.tick() - 1).into())
+    }
+
+    /// [`Settings::max_rewind`](crate::Settings::max_rewind) in ticks: how much of the past a game
+    /// has to keep. Asking in a match without that setting ends the session with an error.
+    pub fn max_rewind(&self) -> u64 {
+        let ticks = self.record.roster.max_rewind;
+        self.output.lacks_rewind.store(ticks == 0, Relaxed);
+        ticks.into()
     }
 }
 

@@ -35,9 +35,12 @@ pub struct Record<G> {
 }
 
 impl<G: Game> Record<G> {
-    /// The record of `tick` in a match at `tick_rate`, with nobody in it yet.
+    /// The record of `tick` in a match at `tick_rate`, with nobody in it yet. Its step may
+    /// [`rewind`](Step::rewind) by a second.
     pub fn new(tick: Tick, tick_rate: u32) -> Self {
-        Self::from_raw(RawRecord::opening(tick, Roster { tick_rate, ..Roster::default() }, 0))
+        let max_rewind = tick_rate.try_into().unwrap_or(u16::MAX);
+        let roster = Roster { tick_rate, max_rewind, ..Roster::default() };
+        Self::from_raw(RawRecord::opening(tick, roster, 0))
     }
 
     pub(crate) fn from_raw(raw: RawRecord) -> Self {

@@ -1,12 +1,14 @@
 //! The game with its types erased, so that the engine is compiled once for all games.
 
+use std::cell::{Cell, OnceCell};
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use rollstep_determinism::Difference;
 
 use super::codec::{self, encode_input};
-use super::{Cause, Confirmed, Game, Observer, Output, Step};
+use super::observer::Source;
+use super::{Cause, Confirmed, ConfirmedState, Game, Observer, Output, Save, Step};
 use crate::limits::{MAX_DIFFERENCES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
@@ -17,12 +19,14 @@ use crate::{Error, Player, Tick};
 pub(crate) struct Saved(Arc<usize>);
 
 /// A step of an update that the game's observer is told about.
-pub(crate) enum Moment<'a> {
+pub(crate) enum Observation<'a> {
     BeforeCorrection,
     AfterCorrection(Cause),
     AfterTick(Tick),
     AfterReset(Tick),
     Confirmed(&'a RawRecord, Option<u64>),
+    /// A confirmed state, which is the live world for `None`.
+    State(&'a RawRecord, Option<&'a Saved>),
 }
 
 /// Where a method takes `Option<&Saved>`, `None` means the live world.
@@ -43,12 +47,14 @@ pub(crate) trait World {
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error>;
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error>;
     fn diff(&self, left: &Saved, right: &Saved) -> Vec<Difference>;
-    fn observe(&mut self, moment: Moment<'_>);
+    fn observe(&mut self, moment: Observation<'_>);
 }
 
 /// The buffers of a game's own types that outlive an update.
 pub(crate) struct Store<G: Game> {
     snapshots: Vec<(Saved, G::Snapshot)>,
+    /// The buffer for a state that only an observer has wanted saved.
+    observed: Option<Box<G::Snapshot>>,
     inputs: Vec<G::Input>,
     /// One of the game's methods has made an input that can't be sent. The next step reports it.
     fault: OnceLock<Error>,
@@ -56,7 +62,7 @@ pub(crate) struct Store<G: Game> {
 
 impl<G: Game> Default for Store<G> {
     fn default() -> Self {
-        Self { snapshots: Vec::new(), inputs: Vec::new(), fault: OnceLock::new() }
+        Self { snapshots: Vec::new(), observed: None, inputs: Vec::new(), fault: OnceLock::new() }
     }
 }
 
@@ -87,6 +93,27 @@ impl<G: Game> Store<G> {
         let saved = Saved(Arc::new(self.snapshots.len()));
         self.snapshots.push((saved.clone(), snapshot));
         saved
+    }
+}
+
+/// A state for an observer, which is saved only if that asks for it.
+struct Lazy<'a, G: Save> {
+    game: &'a G,
+    at_hand: Option<&'a G::Snapshot>,
+    buffer: Cell<Option<Box<G::Snapshot>>>,
+    saved: OnceCell<Box<G::Snapshot>>,
+}
+
+impl<G: Save> Source<G> for Lazy<'_, G> {
+    fn snapshot(&self) -> &G::Snapshot {
+        let save = || match self.buffer.take() {
+            Some(mut buffer) => {
+                self.game.save_into(&mut buffer);
+                buffer
+            }
+            None => Box::new(self.game.save()),
+        };
+        self.at_hand.unwrap_or_else(|| self.saved.get_or_init(save))
     }
 }
 
@@ -197,14 +224,21 @@ impl<G: Game> World for Lent<'_, G> {
         rollstep_determinism::diff(self.store.get(left), self.store.get(right), MAX_DIFFERENCES)
     }
 
-    fn observe(&mut self, moment: Moment<'_>) {
+    fn observe(&mut self, moment: Observation<'_>) {
         match moment {
-            Moment::BeforeCorrection => self.observer.before_correction(self.game),
-            Moment::AfterCorrection(cause) => self.observer.after_correction(self.game, cause),
-            Moment::AfterTick(tick) => self.observer.after_tick(self.game, tick),
-            Moment::AfterReset(tick) => self.observer.after_reset(self.game, tick),
-            Moment::Confirmed(record, hash) => {
+            Observation::BeforeCorrection => self.observer.before_correction(self.game),
+            Observation::AfterCorrection(cause) => self.observer.after_correction(self.game, cause),
+            Observation::AfterTick(tick) => self.observer.after_tick(self.game, tick),
+            Observation::AfterReset(tick) => self.observer.after_reset(self.game, tick),
+            Observation::Confirmed(record, hash) => {
                 self.observer.confirmed(&Confirmed { record, hash, game: PhantomData });
+            }
+            Observation::State(record, state) => {
+                let (game, buffer) = (&*self.game, Cell::new(self.store.observed.take()));
+                let at_hand = state.map(|saved| self.store.get(saved)).or(game.as_snapshot());
+                let source = Lazy { game, at_hand, buffer, saved: OnceCell::new() };
+                self.observer.confirmed_state(&ConfirmedState { record, source: &source });
+                self.store.observed = source.saved.into_inner().or(source.buffer.into_inner());
             }
         }
     }

@@ -124,6 +124,7 @@ impl Host {
         let settings = &cx.settings;
         let tick = settings.first_tick;
         let mut roster = Roster {
+            max_rewind: cx.settings.ticks(cx.settings.max_rewind) as u16,
             tick_rate: settings.tick_rate,
             last_tick: settings.last_tick,
             idle_input: world.idle_input()?,

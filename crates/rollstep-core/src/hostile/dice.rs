@@ -189,7 +189,7 @@ impl<'a> Dice<'a> {
     fn entry(&mut self) -> Vec<u8> {
         let (id, player) = (self.command_id(), self.flip().then(|| self.player()));
         let profile;
-        let op = match self.byte() % 14 {
+        let op = match self.byte() % 15 {
             0 => return vec![u8::from(self.player()), 1, self.byte()],
             1 => {
                 let length = self.pick([0, 1, 64, 65]);
@@ -210,6 +210,7 @@ impl<'a> Dice<'a> {
                 profile = self.body(MAX_PROFILE_BYTES);
                 Op::Profile { player: self.player(), is_bots: self.flip(), bytes: &profile }
             }
+            13 => Op::RewindLimit { player: self.player(), ticks: self.number() as u16 },
             _ => Op::End,
         };
         let mut out = Vec::new();

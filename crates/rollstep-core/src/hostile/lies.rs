@@ -96,6 +96,7 @@ fn record(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> RawRecord {
     record.tick = dice.tick() - 1;
     let roster = Arc::make_mut(&mut record.roster);
     roster.last_tick = dice.maybe(Dice::tick);
+    roster.max_rewind = dice.maybe(Dice::number).map_or(roster.max_rewind, |it| it as u16);
     roster.ballot = dice.maybe(Dice::ballot).unwrap_or(roster.ballot);
     for seat in &mut roster.seats {
         match dice.byte() % 12 {

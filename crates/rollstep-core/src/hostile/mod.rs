@@ -11,16 +11,19 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use self::dice::Dice;
 use self::table::{FRIEND, HOST, LIAR, Table, id};
 use crate::{Mode, Settings};
 
+const REWIND: Duration = Duration::from_secs(1);
 const MOST_LIES: usize = 48;
 
 fn settings(dice: &mut Dice<'_>) -> Settings {
     let settings = if dice.flip() { Settings::mesh(3) } else { Settings::server(3) };
     let mode = dice.pick([Mode::Predict, Mode::Lockstep]);
-    settings.mode(mode).keep_states(dice.pick([0, 8]))
+    settings.mode(mode).keep_states(dice.pick([0, 8])).max_rewind(REWIND)
 }
 
 /// A guest does what `script` says. The host and the other guest must end in one state.

@@ -40,6 +40,8 @@ pub(crate) struct SlotInput {
     pub(crate) bytes: InputBytes,
     /// A digest of all that the player has sent, which shows whose story differs between peers.
     pub(crate) trail: u32,
+    /// The ticks that a server lets this player rewind by, or 0 if only the setting limits that.
+    pub(crate) rewind_limit: u16,
 }
 
 /// Serializing it keeps what later records build on, and leaves out what only its own step needs.
@@ -65,7 +67,7 @@ pub(crate) struct RawRecord {
 
 impl RawRecord {
     pub(crate) fn opening(tick: Tick, roster: Roster, slots: usize) -> Self {
-        let inputs = vec![SlotInput { bytes: roster.idle_input, trail: 0 }; slots];
+        let inputs = vec![SlotInput { bytes: roster.idle_input, ..SlotInput::default() }; slots];
         Self { tick, roster: Arc::new(roster), inputs, is_opening: true, ..Self::default() }
     }
 
@@ -77,6 +79,7 @@ impl RawRecord {
         self.inputs.len() <= MAX_PLAYERS
             && self.tick.get() < 1 << 47
             && TICK_RATES.contains(&roster.tick_rate)
+            && roster.has_sound_rewind()
             && roster.seats.len() <= MAX_PLAYERS + 1
             && roster.seats.iter().all(|seat| (seat.players - slots).is_empty())
             && (roster.bot_slots - slots).is_empty()
@@ -97,12 +100,22 @@ impl RawRecord {
         &self.inputs[player.index()].bytes
     }
 
+    /// How many ticks before this one `player` may claim to have seen.
+    pub(crate) fn rewind_limit(&self, player: Player) -> u16 {
+        let own = self.inputs.get(player.index()).map(|it| it.rewind_limit).filter(|&it| it > 0);
+        own.unwrap_or(u16::MAX).min(self.roster.max_rewind)
+    }
+
     pub(crate) fn left(&self) -> Players {
         self.departures.iter().fold(Players::NONE, |left, (players, _)| left | *players)
     }
 
     pub(crate) fn is_last(&self) -> bool {
         self.roster.last_tick.is_some_and(|last| self.tick >= last)
+    }
+
+    pub(crate) fn is_halt(&self) -> bool {
+        self.is_last() || self.roster.paused
     }
 
     /// Whether a step would get the same things to act on from both.
@@ -112,12 +125,17 @@ impl RawRecord {
                 && a.body.bytes() == b.body.bytes()
         };
         let same_players = || {
-            let Roster { present, bots, .. } = *self.roster;
+            let Roster { present, bots, max_rewind, .. } = *self.roster;
             (present, bots) == (other.roster.present, other.roster.bots)
+                && max_rewind == other.roster.max_rewind
                 && present.iter().all(|player| self.profile(player) == other.profile(player))
         };
+        let same_input = |player: Player| {
+            let (a, b) = (&self.inputs[player.index()], &other.inputs[player.index()]);
+            a.bytes == b.bytes && a.rewind_limit == b.rewind_limit
+        };
         (Arc::ptr_eq(&self.roster, &other.roster) || same_players())
-            && self.roster.present.iter().all(|player| self.input(player) == other.input(player))
+            && self.roster.present.iter().all(same_input)
             && (self.joined, self.left()) == (other.joined, other.left())
             && self.commands.len() == other.commands.len()
             && self.commands.iter().zip(&other.commands).all(same_command)
@@ -157,8 +175,7 @@ impl RawRecord {
 
     /// Returns the player whose doing the op was, if it was a player's.
     fn apply(&mut self, op: Op<'_>) -> Option<Player> {
-        let slots = Players::first_slots(self.inputs.len());
-        let roster = Arc::make_mut(&mut self.roster);
+        let (slots, tick) = (Players::first_slots(self.inputs.len()), self.tick);
         match op {
             Op::Command { id, player, body } => {
                 return self.add_command(id, player, Body::Here(body.into()));
@@ -167,42 +184,53 @@ impl RawRecord {
                 return self.add_command(id, player, Body::Named(digest));
             }
             Op::Join { peer, players, first_input } => {
-                let relieved = roster.bots & players;
+                let relieved = self.roster.bots & players;
                 if (players - slots).is_empty()
-                    && roster.join(peer, players, self.tick, first_input)
+                    && self.roster_mut().join(peer, players, tick, first_input)
                 {
                     self.take_out(relieved, LeaveReason::BotRemoved);
                     self.bring_in(players);
                 }
             }
             Op::Leave { peer, reason } => {
-                let players = roster.leave(peer, reason, self.tick);
+                let players = self.roster_mut().leave(peer, reason, tick);
                 self.take_out(players, reason);
                 self.place_bots();
             }
             Op::Bots(players) => {
-                roster.bot_slots = players & slots;
+                self.roster_mut().bot_slots = players & slots;
                 self.place_bots();
             }
             Op::Profile { player, is_bots, bytes } => {
+                let roster = self.roster_mut();
                 let profiles =
                     if is_bots { &mut roster.bot_profiles } else { &mut roster.profiles };
                 if slots.contains(player) && bytes.len() <= MAX_PROFILE_BYTES {
                     profiles.set(player.index(), Some(bytes.into()));
                 }
             }
-            Op::Elected(ballot) => roster.ballot = ballot,
-            Op::Mode(mode) => roster.lockstep = mode == Mode::Lockstep,
-            Op::Pause(paused) => roster.paused = paused,
-            Op::End => roster.last_tick = Some(self.tick),
+            Op::RewindLimit { player, ticks } if self.roster.present.contains(player) => {
+                self.inputs[player.index()].rewind_limit = ticks;
+            }
+            Op::RewindLimit { .. } => {}
+            Op::Elected(ballot) => self.roster_mut().ballot = ballot,
+            Op::Mode(mode) => self.roster_mut().lockstep = mode == Mode::Lockstep,
+            Op::Pause(paused) => self.roster_mut().paused = paused,
+            Op::End => self.roster_mut().last_tick = Some(tick),
         }
         None
+    }
+
+    /// Copies the roster if other records share it.
+    fn roster_mut(&mut self) -> &mut Roster {
+        Arc::make_mut(&mut self.roster)
     }
 
     fn bring_in(&mut self, players: Players) {
         self.joined |= players;
         for player in players {
-            self.inputs[player.index()].bytes = self.roster.idle_input;
+            let input = &mut self.inputs[player.index()];
+            (input.bytes, input.rewind_limit) = (self.roster.idle_input, 0);
         }
     }
 
@@ -215,7 +243,7 @@ impl RawRecord {
     }
 
     fn place_bots(&mut self) {
-        let (came, went) = Arc::make_mut(&mut self.roster).place_bots();
+        let (came, went) = self.roster_mut().place_bots();
         self.take_out(went, LeaveReason::BotRemoved);
         self.bring_in(came);
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ProfileList;
 use crate::ids::SeatId;
+use crate::limits::MAX_REWIND;
 use crate::wire::{Ballot, InputBytes};
 use crate::{LeaveReason, Mode, PeerId, Player, Players, Tick};
 
@@ -37,6 +38,8 @@ impl Seat {
 pub(crate) struct Roster {
     pub(crate) tick_rate: u32,
     pub(crate) last_tick: Option<Tick>,
+    /// The setting, in ticks.
+    pub(crate) max_rewind: u16,
     pub(crate) idle_input: InputBytes,
     /// The last election. Its proposer is the host.
     pub(crate) ballot: Ballot,
@@ -61,6 +64,10 @@ pub(crate) struct Roster {
 impl Roster {
     pub(crate) fn mode(&self) -> Mode {
         if self.lockstep { Mode::Lockstep } else { Mode::Predict }
+    }
+
+    pub(crate) fn has_sound_rewind(&self) -> bool {
+        u64::from(self.max_rewind) <= MAX_REWIND.as_secs() * u64::from(self.tick_rate)
     }
 
     pub(crate) fn active(&self) -> impl Iterator<Item = &Seat> {

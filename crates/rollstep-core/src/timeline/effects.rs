@@ -72,8 +72,9 @@ impl EffectLedger {
                     (open.effect.tick, open.effect.value) = (tick, emitted.payload.clone());
                 }
                 None => {
+                    let value = emitted.payload.clone();
                     self.open.push(Open {
-                        effect: Effect { id: EffectId(0), tick, value: emitted.payload.clone() },
+                        effect: Effect { id: EffectId(0), tick, value, may_change: false },
                         key: emitted.key,
                         is_held: emitted.held,
                         is_tentative,
@@ -113,7 +114,8 @@ impl EffectLedger {
             if !open.is_shown && !open.is_in_doubt && is_due {
                 self.next_id += 1;
                 (open.is_shown, open.effect.id) = (true, EffectId(self.next_id));
-                events.push_back(EffectEvent::Show(open.effect.clone()));
+                let may_change = open.key.is_some() && open.effect.tick > settled;
+                events.push_back(EffectEvent::Show(Effect { may_change, ..open.effect.clone() }));
             }
             if is_confirmed {
                 events.push_back(EffectEvent::Confirm(open.effect.clone()));

@@ -16,7 +16,7 @@ pub(crate) use self::effects::EffectLedger;
 use self::misses::Misses;
 pub(crate) use self::settled::{Kept, Settled};
 use crate::context::Context;
-use crate::game::world::{Moment, Saved, World};
+use crate::game::world::{Observation, Saved, World};
 use crate::game::{Cause, Emitted, Output};
 use crate::record::RawRecord;
 use crate::{CommandId, Event, Outcome, Players, Tick};
@@ -119,7 +119,8 @@ impl Timeline {
         (self.is_fresh, self.vouched) = (true, tick);
         self.effects.rebuild();
         cx.events.push(Event::Reset { tick });
-        world.observe(Moment::AfterReset(tick));
+        world.observe(Observation::AfterReset(tick));
+        self.settled.show(world);
     }
 
     /// Takes the host's word for what became of the commands before the loaded state.
@@ -153,7 +154,7 @@ impl Timeline {
             for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
                 self.step(cx, world, predictor, shown);
             }
-            world.observe(Moment::AfterCorrection(cause));
+            world.observe(Observation::AfterCorrection(cause));
         }
         // Catching up must not pile predictions on a tick that is confirmed but can't run yet.
         let horizon =
@@ -165,7 +166,7 @@ impl Timeline {
         {
             steps += 1;
             self.misses.on_new_tick();
-            world.observe(Moment::AfterTick(self.present()));
+            world.observe(Observation::AfterTick(self.present()));
         }
         steps
     }
@@ -220,7 +221,7 @@ impl Timeline {
         if let Some(Correction { kept, chain, agreed, outcomes, mut effects }) =
             self.correction.take()
         {
-            world.observe(Moment::BeforeCorrection);
+            world.observe(Observation::BeforeCorrection);
             world.load(&kept.state);
             self.settled.emissions.correct(agreed, kept.record.tick, &mut effects);
             self.effects.roll_back_to(self.vouched);
@@ -232,6 +233,7 @@ impl Timeline {
             self.truncate(0);
             self.settled.outcomes.correct(agreed, outcomes, &kept.record.roster);
             self.settled.restart(cx, kept.record, Some(kept.state), chain);
+            self.settled.show(world);
             return Some(Cause::Repair);
         }
         let right =
@@ -242,7 +244,7 @@ impl Timeline {
         cx.stats.rollbacks += 1;
         cx.stats.resimulated_ticks += depth;
         cx.stats.deepest_rollback = cx.stats.deepest_rollback.max(depth);
-        world.observe(Moment::BeforeCorrection);
+        world.observe(Observation::BeforeCorrection);
         self.truncate(right);
         let state = self.predictions.back().map_or(&self.settled.state, |last| &last.state);
         world.load(

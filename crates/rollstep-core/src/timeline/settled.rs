@@ -7,7 +7,7 @@ use super::hashes::Hashes;
 use super::outcomes::Outcomes;
 use crate::context::Context;
 use crate::game::Output;
-use crate::game::world::{Moment, Saved, World};
+use crate::game::world::{Observation, Saved, World};
 use crate::record::{Body, Log, RawRecord};
 use crate::{Error, Event, Tick};
 
@@ -119,13 +119,19 @@ impl Settled {
         if !self.record.joined.is_empty() {
             self.outcomes.forget_departed(&self.record.roster);
         }
-        world.observe(Moment::Confirmed(&self.record, hash));
+        world.observe(Observation::Confirmed(&self.record, hash));
+        self.show(world);
+    }
+
+    /// Lets the game's observer see this state.
+    pub(super) fn show(&self, world: &mut dyn World) {
+        world.observe(Observation::State(&self.record, self.state.as_ref()));
     }
 
     fn hash_if_due(&mut self, cx: &Context, world: &mut dyn World) -> Option<u64> {
         let interval = u64::from(cx.settings.hash_interval);
         // Effects wait for the next hash, which must not be on the other side of a pause.
-        let is_halt = self.record.is_last() || self.record.roster.paused;
+        let is_halt = self.record.is_halt();
         if interval > 1 && !self.tick().get().is_multiple_of(interval) && !is_halt {
             return None;
         }

@@ -64,6 +64,10 @@ pub(crate) enum Op<'a> {
         is_bots: bool,
         bytes: &'a [u8],
     },
+    RewindLimit {
+        player: Player,
+        ticks: u16,
+    },
 }
 
 impl Op<'_> {

@@ -4,6 +4,7 @@ mod host;
 mod links;
 mod mesh;
 mod people;
+mod rewind;
 
 use std::sync::Arc;
 
