@@ -1,6 +1,8 @@
 //! Lockstep and rollback netcode for action games, peer to peer or with a server.
 
 pub mod files;
+mod history;
+mod motion;
 mod options;
 mod session;
 pub mod smoothing;
@@ -9,14 +11,15 @@ pub mod threaded;
 pub mod transport;
 
 pub use rollstep_core::{
-    Applicant, Cause, Command, CommandId, Commands, Confirmed, Disconnection, Effect, EffectEvent,
-    EffectId, Effects, Error, Event, Game, InputDelay, LeaveReason, Message, Messages, Mode,
-    Observer, Outcome, Participant, PeerId, PeerStats, Player, Players, PlayersIter, Profiles,
-    Record, Refusal, Save, Settings, Start, Stats, Status, Step, StepOutcome, Tick, Topology,
-    Waiting, Who, limits,
+    Applicant, Cause, Command, CommandId, Commands, Confirmed, ConfirmedState, Disconnection,
+    Effect, EffectEvent, EffectId, Effects, Error, Event, Game, InputDelay, LeaveReason, Message,
+    Messages, Mode, Moment, Observer, Outcome, Participant, PeerId, PeerStats, Player, Players,
+    PlayersIter, Profiles, Record, Refusal, Save, Settings, Start, Stats, Status, Step,
+    StepOutcome, Tick, Topology, Waiting, Who, limits,
 };
 pub use rollstep_determinism as determinism;
 pub use rollstep_net::{Identity, Key, ParseSecretError};
 
+pub use self::history::History;
 pub use self::options::Options;
 pub use self::session::{Session, Target};

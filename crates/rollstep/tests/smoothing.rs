@@ -14,6 +14,7 @@ struct Thing<const N: usize> {
     id: u32,
     at: [f32; N],
     angle: f32,
+    rotation: [f32; 4],
     speed: Option<f32>,
 }
 
@@ -27,12 +28,13 @@ impl<const N: usize> Stage<N> {
     fn new(policy: Policy, places: impl IntoIterator<Item = [f32; N]>) -> Self {
         let mut smoother = Smoother::new(policy, |world: &Vec<Thing<N>>, scene| {
             for thing in world {
-                let entity = scene.add(thing.id, thing.at).angle(thing.angle);
+                let entity =
+                    scene.add(thing.id, thing.at).angle(thing.angle).rotation(thing.rotation);
                 thing.speed.map(|speed| entity.speed(speed));
             }
         });
-        let world = (0..).zip(places).map(|(id, at)| Thing { id, at, angle: 0.0, speed: None });
-        let world = world.collect();
+        let thing = |(id, at)| Thing { id, at, angle: 0.0, rotation: [0.0; 4], speed: None };
+        let world = (0..).zip(places).map(thing).collect();
         smoother.after_reset(&world, Tick::new(0));
         Self { world, smoother }
     }
@@ -101,7 +103,7 @@ fn decay_is_the_same_at_any_frame_rate() {
 
 #[test]
 fn positions_and_angles_blend_and_turn_the_short_way() {
-    let mut stage = Stage::new(Policy::new(2.0), [[0.0, 0.0]]);
+    let mut stage = Stage::new(Policy::new(2.0).teleport_distance(9.0), [[0.0, 0.0]]);
     stage.tick(|world| world[0].angle = PI - 0.1);
     stage.tick(|world| (world[0].at, world[0].angle) = ([4.0, 8.0], 0.1 - PI));
     stage.smoother.advance(FRAME, 0.25);
@@ -253,4 +255,101 @@ fn a_named_snap_leaves_a_runner_its_speed_and_a_teleport_gives_none() {
     stage.correct(|world| world.iter_mut().for_each(|thing| thing.at[0] += 3.0));
     let too_far = Treatment::Snap(SnapReason::TooFar);
     assert_eq!(stage.treatments(), [(0, Treatment::Glide), (1, too_far)]);
+}
+
+/// A turn by `radians` about a unit `axis`.
+fn quaternion([x, y, z]: [f32; 3], radians: f32) -> [f32; 4] {
+    let (sine, cosine) = (radians / 2.0).sin_cos();
+    [x * sine, y * sine, z * sine, cosine]
+}
+
+/// The angle between an entity's drawn rotation and `due`.
+fn radians_off(stage: &Stage<3>, due: [f32; 4]) -> f32 {
+    let drawn = stage.smoother.pose(&0).unwrap().rotation;
+    let way = |sign: f32| (0..4).map(|i| (drawn[i] - sign * due[i]).powi(2)).sum::<f32>().sqrt();
+    4.0 * (way(1.0).min(way(-1.0)) / 2.0).asin()
+}
+
+#[test]
+fn a_rotation_blends_evenly_and_the_short_way_whatever_its_sign_and_length() {
+    let axis = [0.6, 0.0, 0.8];
+    for scale in [1.0, -1.0, 7.0] {
+        let mut stage = Stage::new(Policy::new(2.0), [[0.0; 3]]);
+        assert_eq!(stage.smoother.pose(&0).unwrap().rotation, [0.0, 0.0, 0.0, 1.0]);
+        stage.tick(|world| world[0].rotation = quaternion(axis, 2.0));
+        stage.tick(|world| world[0].rotation = quaternion(axis, -2.0).map(|part| part * scale));
+        for blend in [0.0, 0.25, 0.5, 1.0] {
+            stage.smoother.advance(FRAME, blend);
+            let due = quaternion(axis, 2.0 + blend * (2.0 * PI - 4.0));
+            assert!(radians_off(&stage, due) < 1e-5, "{scale} {blend}");
+        }
+        stage.tick(|world| world[0].rotation = [f32::NAN; 4]);
+        assert_eq!(stage.smoother.pose(&0).unwrap().rotation, [0.0, 0.0, 0.0, 1.0]);
+    }
+}
+
+#[test]
+fn corrections_of_a_rotation_about_different_axes_glide_without_a_jump() {
+    let mut stage = Stage::new(Policy::new(2.0), [[0.0; 3]]);
+    let [start, middle, end] =
+        [([1.0, 0.0, 0.0], 1.0), ([0.0, 1.0, 0.0], 1.5), ([0.0, 0.0, 1.0], -0.7)]
+            .map(|(axis, radians)| quaternion(axis, radians));
+    stage.tick(|world| world[0].rotation = start);
+    for rotation in [middle, end] {
+        stage.correct(|world| world[0].rotation = rotation);
+        assert!(radians_off(&stage, start) < 1e-5);
+    }
+    let error = radians_off(&stage, end);
+    stage.smoother.advance(Duration::from_millis(70), 1.0);
+    assert!((radians_off(&stage, end) - error / 2.0).abs() < 1e-4);
+    assert!(stage.smoother.corrections().iter().all(|it| it.turn > 1.0 && it.distance == 0.0));
+    stage.smoother.snap(&0);
+    assert!(radians_off(&stage, end) < 1e-5);
+}
+
+#[test]
+fn a_teleport_or_a_wrap_is_not_drawn_on_its_way_and_what_is_merely_fast_is() {
+    // Each place, and where it is drawn half-way through that tick.
+    let wraps_twice = [(99.8, 99.7), (0.0, 0.0), (99.8, 99.8), (99.6, 99.7)];
+    let blinks = [(99.6, 99.6), (102.0, 102.0), (102.2, 102.1)];
+    let flies_and_wraps = [(109.6, 109.6), (119.6, 114.6), (131.6, 125.6), (2.0, 2.0)];
+    for path in [&wraps_twice[..], &blinks, &flies_and_wraps] {
+        let mut stage = Stage::new(Policy::new(2.0), [[99.6]]);
+        for &(at, drawn) in path {
+            stage.tick(|world| world[0].at = [at]);
+            stage.smoother.advance(FRAME, 0.5);
+            assert!((stage.x(0) - drawn).abs() < 1e-3, "{} for {drawn}", stage.x(0));
+        }
+    }
+    for (policy, speed) in [(Policy::new(2.0), Some(10.0)), (Policy::off(), None)] {
+        let mut stage = Stage::new(policy, [[0.0]]);
+        stage.tick(|world| (world[0].at, world[0].speed) = ([10.0], speed));
+        stage.smoother.advance(FRAME, 0.5);
+        assert_eq!(stage.x(0), 5.0);
+    }
+}
+
+#[test]
+fn a_wrap_that_is_taken_back_is_not_drawn_on_its_way_either() {
+    let mut stage = Stage::new(Policy::new(2.0), [[99.9]]);
+    stage.tick(|world| world[0].at = [0.1]);
+    stage.correct(|world| world[0].at = [99.8]);
+    stage.smoother.advance(FRAME, 0.5);
+    assert_eq!(stage.x(0), 99.8);
+}
+
+#[test]
+fn a_spawn_that_is_put_off_glides_back_to_where_it_now_begins() {
+    for (flown, glides) in [(3, true), (30, false)] {
+        let mut stage = Stage::new(Policy::new(2.0), [[0.0]]);
+        let fireball = stage.world[0];
+        (0..flown).for_each(|_| stage.tick(|world| world[0].at[0] += 1.0));
+        stage.correct(|world| world.clear());
+        stage.smoother.advance(FRAME, 1.0);
+        stage.tick(|world| world.push(fireball));
+        assert_eq!(stage.x(0), if glides { 3.0 } else { 0.0 });
+        stage.smoother.advance(Duration::from_millis(70), 1.0);
+        assert_eq!(stage.x(0), if glides { 1.5 } else { 0.0 });
+        assert_eq!((stage.smoother.poses().count(), stage.smoother.vanishing().count()), (1, 0));
+    }
 }

@@ -9,7 +9,7 @@ pub struct Correction<Id> {
     /// For a glide, how far the entity was moved. For a snap, how far it jumps on screen, which
     /// includes what was left of earlier glides. Otherwise 0.
     pub distance: f32,
-    /// The same for its angle, in radians from 0 to π.
+    /// The same for its angle or its rotation, in radians from 0 to π.
     pub turn: f32,
     /// Why the world was corrected, or `None` if the game asked for the snap.
     pub cause: Option<Cause>,

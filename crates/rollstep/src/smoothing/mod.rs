@@ -1,6 +1,7 @@
 //! Rubber-banding: the simulation is corrected at once, and what the player sees glides.
 //!
-//! A [`Smoother`] is an [`Observer`]. It only reads the world, so it can't change a match.
+//! A [`Smoother`] is an [`Observer`]. It only reads the world, so it can't change a match. It can also
+//! draw entities [in the confirmed past](Smoother::with_past), where they need no correcting.
 //!
 //! ```
 //! # use std::time::Duration;
@@ -23,30 +24,47 @@
 //! ```
 
 mod correction;
+mod effect_delay;
 mod neighbourhood;
+mod past;
 mod policy;
+mod quaternion;
 mod scene;
+mod table;
 mod track;
-mod tracks;
-mod vector;
+mod transform;
 
 use std::fmt;
 use std::hash::Hash;
 use std::time::Duration;
 
 pub use self::correction::{Correction, SnapReason, Treatment};
+pub use self::effect_delay::EffectDelay;
 use self::neighbourhood::Neighbourhood;
+use self::past::Past;
 pub use self::policy::Policy;
 pub use self::scene::{Entity, Scene};
-pub use self::track::Pose;
+use self::table::Table;
 use self::track::Track;
-use self::tracks::{Change, Tracks};
-use crate::{Cause, Observer, Tick};
+pub use self::transform::Pose;
+use crate::motion::distance;
+use crate::{Cause, ConfirmedState, Moment, Observer, Save, Tick};
 
 /// The most corrections that are reported for one frame. Any more still take effect.
 pub const MAX_CORRECTIONS: usize = 1 << 20;
 
 type Describe<G, Id, const N: usize> = dyn Fn(&G, &mut Scene<Id, N>) + Send + Sync;
+type DescribePast<G, Id, const N: usize> =
+    dyn Fn(&ConfirmedState<'_, G>, &Describe<G, Id, N>, &mut Scene<Id, N>) + Send + Sync;
+
+/// What has happened to the world since it was last read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Tick,
+    Correction,
+    /// Nothing, unless the smoother missed it. Either way there is nothing to smooth.
+    Unobserved,
+}
 
 /// Says where to draw the entities of a game `G`, which names them by `Id` in `N` dimensions.
 ///
@@ -55,11 +73,15 @@ type Describe<G, Id, const N: usize> = dyn Fn(&G, &mut Scene<Id, N>) + Send + Sy
 /// corrections reaches a new high.
 pub struct Smoother<G, Id, const N: usize = 2> {
     describe: Box<Describe<G, Id, N>>,
+    describe_past: Option<Box<DescribePast<G, Id, N>>>,
     policy: Policy,
     scene: Scene<Id, N>,
-    tracks: Tracks<Id, N>,
+    tracks: Table<Id, Track<N>>,
+    past: Past<Id, N>,
     focus: Vec<Id>,
     snapped: Neighbourhood<N>,
+    /// The tick that the live world is at.
+    present: Tick,
     blend: f32,
     gathered: Vec<Correction<Id>>,
     reported: Vec<Correction<Id>>,
@@ -74,15 +96,41 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     ) -> Self {
         Self {
             describe: Box::new(describe),
+            describe_past: None,
             policy,
             scene: Scene::new(),
-            tracks: Tracks::new(),
+            tracks: Table::new(),
+            past: Past::new(),
             focus: Vec::new(),
             snapped: Neighbourhood::default(),
+            present: Tick::new(0),
             blend: 1.0,
             gathered: Vec::new(),
             reported: Vec::new(),
         }
+    }
+
+    /// Also keeps the entities of each confirmed state, so that [`advance_with`](Self::advance_with)
+    /// can draw them in the past.
+    #[must_use]
+    pub fn with_past(mut self) -> Self
+    where
+        G: Save<Snapshot = G>,
+    {
+        self.describe_past =
+            Some(Box::new(|state, describe, scene| describe(state.snapshot(), scene)));
+        self
+    }
+
+    /// Like [`with_past`](Self::with_past), for a world whose snapshot is of another type.
+    /// `describe` lists the entities of a confirmed state, under the same ids.
+    #[must_use]
+    pub fn with_past_from(
+        mut self,
+        describe: impl Fn(&ConfirmedState<'_, G>, &mut Scene<Id, N>) + Send + Sync + 'static,
+    ) -> Self {
+        self.describe_past = Some(Box::new(move |state, _, scene| describe(state, scene)));
+        self
     }
 
     /// Changes the policy from now on.
@@ -99,25 +147,55 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     /// Moves on to a frame that comes `elapsed` after the last one. `blend` is the session's: how
     /// far the frame lies between the last two ticks, from 0 to 1.
     pub fn advance(&mut self, elapsed: Duration, blend: f32) {
+        self.advance_with(elapsed, blend, |_| false);
+    }
+
+    /// Like [`advance`](Self::advance), and draws the entities for which `is_past` holds at the
+    /// [`moment`](Self::moment). That needs [`with_past`](Self::with_past) and a session's confirmed
+    /// states. Without them, as in a replay, everything is drawn as in the live world.
+    ///
+    /// An entity whose answer changes eases over. It does not go back to before it spawned, teleported
+    /// or died, but waits for the past to get there.
+    pub fn advance_with(
+        &mut self,
+        elapsed: Duration,
+        blend: f32,
+        is_past: impl FnMut(&Id) -> bool,
+    ) {
         self.blend = if blend.is_nan() { 1.0 } else { blend.clamp(0.0, 1.0) };
-        self.tracks.decay(&self.policy.decay_over(elapsed));
+        let decay = self.policy.decay_over(elapsed);
+        self.tracks.retain(|_, track| {
+            track.decay(&decay);
+            !track.is_gone()
+        });
+        let live = (self.present, self.blend);
+        self.past.advance(elapsed, live, &self.policy, &mut self.tracks, is_past);
         std::mem::swap(&mut self.gathered, &mut self.reported);
         self.gathered.clear();
+        self.reported.retain(|correction| !self.past.is_past(&correction.id));
+    }
+
+    /// The moment at which entities in the past are drawn, for a shot to carry. It trails the newest
+    /// confirmed state by as little as the link's jitter allows, and never goes back but for a reset.
+    /// A smoother without a past gives the live world's.
+    pub fn moment(&self) -> Moment {
+        self.past.moment().unwrap_or(Moment::new(self.present, self.blend))
     }
 
     /// Where to draw an entity, or `None` if it is neither in the scene nor fading out of it.
     pub fn pose(&self, id: &Id) -> Option<Pose<N>> {
-        self.tracks.get(id).map(|track| track.pose(self.blend))
+        self.past.pose(id, self.tracks.get(id), self.blend)
     }
 
-    /// Where to draw every entity of the scene, in no set order.
+    /// Where to draw every entity of the scene, in no set order. One that is drawn in the past may be
+    /// gone from the live world.
     pub fn poses(&self) -> impl Iterator<Item = (&Id, Pose<N>)> {
-        self.poses_where(false)
+        self.live_poses(false).chain(self.past.poses())
     }
 
     /// The entities that a correction removed from the world, while they fade out.
     pub fn vanishing(&self) -> impl Iterator<Item = (&Id, Pose<N>)> {
-        self.poses_where(true)
+        self.live_poses(true)
     }
 
     /// What happened between the last two calls of [`advance`](Self::advance), oldest first.
@@ -129,6 +207,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     /// matters more than smoothness: a stun, a teleport, a hit from something that looks too far
     /// away. An unknown id is ignored.
     pub fn snap(&mut self, id: &Id) {
+        self.past.snap(Some(id), &self.policy);
         let Some(track) = self.tracks.get_mut(id) else { return };
         track.stop_blending();
         track.snap(SnapReason::Named);
@@ -138,27 +217,50 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
 
     /// Draws every entity where it really is, at once.
     pub fn snap_all(&mut self) {
-        self.tracks.iter_mut().for_each(Track::stop_blending);
+        self.past.snap(None, &self.policy);
+        self.tracks.iter_mut().for_each(|(_, track)| track.stop_blending());
         self.snap_gliding(SnapReason::Named);
         self.report(None);
     }
 
-    fn poses_where(&self, removed: bool) -> impl Iterator<Item = (&Id, Pose<N>)> {
-        let tracks = self.tracks.iter().filter(move |track| track.removed == removed);
-        tracks.map(|track| (&track.id, track.pose(self.blend)))
+    fn live_poses(&self, removed: bool) -> impl Iterator<Item = (&Id, Pose<N>)> {
+        let is_shown = move |(id, track): &(&Id, &Track<N>)| {
+            track.removed == removed && !self.past.is_past(id)
+        };
+        let pose = |(id, track)| Some((id, self.past.pose(id, Some(track), self.blend)?));
+        self.tracks.iter().filter(is_shown).filter_map(pose)
     }
 
     fn read(&mut self, world: &G, change: Change) {
-        self.scene.entities.clear();
-        (self.describe)(world, &mut self.scene);
-        self.tracks.follow(&self.scene.entities, change, &self.policy);
+        let Self { scene, tracks, policy, present, .. } = self;
+        scene.entities.clear();
+        (self.describe)(world, scene);
+        for entity in &scene.entities {
+            let new = || Track::new(entity, *present, change == Change::Correction);
+            let track = tracks.entry(&entity.id, new);
+            match change {
+                _ if std::mem::replace(&mut track.listed, true) => {}
+                Change::Tick => track.tick(entity, *present, policy),
+                Change::Correction => track.correct(entity, *present, policy),
+                Change::Unobserved => track.place(entity),
+            }
+        }
+        tracks.retain(|_, track| {
+            if std::mem::take(&mut track.listed) || track.removed {
+                return true;
+            }
+            if change == Change::Correction {
+                track.fade_out();
+            }
+            track.removed
+        });
     }
 
     /// Keeps a snapped entity from landing on others that are still drawn in their old places.
     fn snap_neighbours(&mut self) {
-        let snapped = self.tracks.iter().filter(|track| track.has_just_snapped());
-        self.snapped.rebuild(self.policy.neighbour_radius, snapped.map(Track::position));
-        for track in self.tracks.iter_mut().filter(|track| track.is_gliding()) {
+        let snapped = self.tracks.iter().filter(|(_, track)| track.has_just_snapped());
+        self.snapped.rebuild(self.policy.neighbour_radius, snapped.map(|(_, it)| it.position()));
+        for (_, track) in self.tracks.iter_mut().filter(|(_, track)| track.is_gliding()) {
             if self.snapped.contains(track.position()) {
                 track.snap(SnapReason::Neighbour);
             }
@@ -166,23 +268,23 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     }
 
     fn snap_gliding(&mut self, reason: SnapReason) {
-        let gliding = self.tracks.iter_mut().filter(|track| track.is_gliding());
-        gliding.for_each(|track| track.snap(reason));
+        let gliding = self.tracks.iter_mut().filter(|(_, track)| track.is_gliding());
+        gliding.for_each(|(_, track)| track.snap(reason));
     }
 
     fn is_over_budget(&self) -> bool {
         self.focus.iter().filter_map(|id| self.tracks.get(id)).any(|focus| {
-            let near = self.tracks.iter().filter(|track| {
+            let near = self.tracks.iter().filter(|(_, track)| {
                 track.is_gliding()
-                    && vector::distance(track.position(), focus.position())
-                        <= self.policy.budget_radius
+                    && distance(track.position(), focus.position()) <= self.policy.budget_radius
             });
-            near.map(Track::error).sum::<f32>() > self.policy.budget
+            near.map(|(_, track)| track.error()).sum::<f32>() > self.policy.budget
         })
     }
 
     fn report(&mut self, cause: Option<Cause>) {
-        for correction in self.tracks.iter_mut().filter_map(|track| track.take_correction(cause)) {
+        let tracks = self.tracks.iter_mut();
+        for correction in tracks.filter_map(|(id, track)| track.take_correction(id, cause)) {
             if self.gathered.len() < MAX_CORRECTIONS {
                 self.gathered.push(correction);
             }
@@ -204,14 +306,25 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Observer<G> for Smoother<G, Id, N
         self.report(Some(cause));
     }
 
-    fn after_tick(&mut self, world: &G, _: Tick) {
+    fn after_tick(&mut self, world: &G, tick: Tick) {
+        self.present = tick;
         self.read(world, Change::Tick);
     }
 
-    fn after_reset(&mut self, world: &G, _: Tick) {
+    fn after_reset(&mut self, world: &G, tick: Tick) {
+        self.present = tick;
         self.tracks.clear();
+        self.past.clear();
         self.gathered.clear();
         self.read(world, Change::Unobserved);
+    }
+
+    fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
+        if let Some(describe_past) = &self.describe_past {
+            self.scene.entities.clear();
+            describe_past(state, &*self.describe, &mut self.scene);
+            self.past.record(state, &self.scene.entities, &self.policy);
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-use super::vector::distance;
+use crate::motion::distance;
 
 /// The space within a radius of any of some points.
 #[derive(Default)]

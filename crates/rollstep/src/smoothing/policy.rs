@@ -1,7 +1,11 @@
 use std::time::Duration;
 
+use super::transform::Delta;
+use crate::motion::is_teleport;
+
 /// The share of the snap distance below which a glide is over.
 const INVISIBLE: f32 = 1e-6;
+const LONGEST_EXTRAPOLATION: Duration = Duration::from_secs(1);
 
 /// When a corrected entity glides, how fast, and when it snaps instead.
 ///
@@ -11,8 +15,10 @@ const INVISIBLE: f32 = 1e-6;
 pub struct Policy {
     snap_distance: f32,
     snap_ticks: f32,
+    teleport_distance: f32,
     half_life: Duration,
     fade: Duration,
+    pub(super) extrapolation: Duration,
     pub(super) neighbour_radius: f32,
     pub(super) budget: f32,
     pub(super) budget_radius: f32,
@@ -26,6 +32,8 @@ impl Policy {
         Self {
             snap_distance,
             snap_ticks: 15.0,
+            teleport_distance: if snap_distance > 0.0 { snap_distance } else { f32::INFINITY },
+            extrapolation: Duration::from_millis(100),
             half_life: Duration::from_millis(70),
             fade: Duration::from_millis(150),
             neighbour_radius: snap_distance,
@@ -49,6 +57,18 @@ impl Policy {
         Self { snap_ticks: ticks.max(0.0), ..self }
     }
 
+    /// A move of more than this in one tick is a teleport, and is not blended, unless the entity was
+    /// going much the same way in the tick before. Default: the snap distance, or no limit if that is 0.
+    pub fn teleport_distance(self, distance: f32) -> Self {
+        Self { teleport_distance: distance.max(0.0), ..self }
+    }
+
+    /// How long an entity that is drawn in the past goes on as it was when no more states arrive,
+    /// up to 1 s. Then it stands still. Default: 100 ms.
+    pub fn extrapolation(self, limit: Duration) -> Self {
+        Self { extrapolation: limit.min(LONGEST_EXTRAPOLATION), ..self }
+    }
+
     /// Entities this close to one that snaps do so too, but don't pass it on. 0 turns that off.
     /// Default: the snap distance.
     pub fn neighbour_radius(self, radius: f32) -> Self {
@@ -68,9 +88,21 @@ impl Policy {
         Self { fade, ..self }
     }
 
-    pub(super) fn snap_distance_at(&self, speed: f32) -> f32 {
+    pub(super) fn is_too_far<const N: usize>(&self, error: &Delta<N>, speed: f32) -> bool {
         // `max` drops the NaN of an endless allowance for an entity that stands still.
-        self.snap_distance + (speed * self.snap_ticks).max(0.0)
+        let limit = self.snap_distance + (speed * self.snap_ticks).max(0.0);
+        !error.distance().is_finite() || error.distance() > limit
+    }
+
+    /// `stated` is how far the game has said that the entity moves in that time.
+    pub(super) fn is_teleport<const N: usize>(
+        &self,
+        moved: &Delta<N>,
+        before: &Delta<N>,
+        stated: Option<f32>,
+    ) -> bool {
+        let limit = self.teleport_distance + stated.unwrap_or(0.0).max(0.0);
+        is_teleport(moved.shift, before.shift, limit)
     }
 
     pub(super) fn decay_over(&self, elapsed: Duration) -> Decay {

@@ -1,0 +1,148 @@
+//! How one entity is drawn in the past, and how it changes between that and its prediction.
+
+use super::samples::Samples;
+use crate::smoothing::policy::Decay;
+use crate::smoothing::track::Track;
+use crate::smoothing::transform::{Delta, Transform};
+use crate::smoothing::{Entity, Policy, Pose};
+use crate::{Moment, Tick};
+
+/// What is the same for all entities in a frame.
+pub(super) struct Frame<'a> {
+    pub(super) policy: &'a Policy,
+    pub(super) decay: &'a Decay,
+    pub(super) present: Tick,
+    pub(super) blend: f32,
+    pub(super) moment: Moment,
+    /// The last frame's moment, unless the clock has jumped since.
+    pub(super) last_moment: Option<Moment>,
+    /// How many ticks to extrapolate for.
+    pub(super) reach: f32,
+    /// The share of a change between past and prediction that this frame covers.
+    pub(super) easing: f32,
+}
+
+pub(super) struct Trail<const N: usize> {
+    pub(super) samples: Samples<N>,
+    /// Whether the state that is being read has listed it.
+    pub(super) listed: bool,
+    /// `None` until the game has chosen.
+    is_past: Option<bool>,
+    is_in_live_world: bool,
+    /// The last tick on which the live world's entity appeared, teleported or vanished.
+    break_at: Tick,
+    /// Its place at the drawn moment, while it is drawn in the past.
+    place: Option<Transform<N>>,
+    /// From there to where it is drawn, after an extrapolation or a repaired state was wrong.
+    offset: Delta<N>,
+    /// From its place to where it was drawn when it last changed sides, and how much is left of that.
+    change: Delta<N>,
+    change_left: f32,
+}
+
+impl<const N: usize> Trail<N> {
+    pub(super) fn new(samples: Samples<N>) -> Self {
+        Self {
+            samples,
+            listed: false,
+            is_past: None,
+            is_in_live_world: false,
+            break_at: Tick::new(0),
+            place: None,
+            offset: Delta::ZERO,
+            change: Delta::ZERO,
+            change_left: 0.0,
+        }
+    }
+
+    pub(super) fn is_past(&self) -> bool {
+        self.is_past == Some(true)
+    }
+
+    /// Forgets what no moment from `moment` on needs. Returns whether it is still of any use.
+    pub(super) fn forget_before(&mut self, moment: Moment) -> bool {
+        self.samples.forget_before(moment) || self.is_in_live_world
+    }
+
+    /// Takes in a confirmed state, which may lack the entity. `drawn` is the moment on the screen.
+    pub(super) fn record<Id>(
+        &mut self,
+        tick: Tick,
+        entity: Option<&Entity<Id, N>>,
+        drawn: Moment,
+        policy: &Policy,
+    ) {
+        let (place, speed) = (entity.map(|it| it.place), entity.and_then(|it| it.speed));
+        if self.samples.push(tick, place, speed, policy) && tick <= drawn.tick() {
+            // The extrapolation has missed a teleport, which is nothing to glide along.
+            (self.place, self.offset) = (self.samples.at(drawn, 0.0), Delta::ZERO);
+        }
+    }
+
+    /// `track` is the entity in the live world.
+    pub(super) fn advance(
+        &mut self,
+        frame: &Frame<'_>,
+        track: Option<&Track<N>>,
+        wants_past: bool,
+    ) {
+        let was_live = std::mem::replace(&mut self.is_in_live_world, track.is_some());
+        let vanished_at = if was_live { frame.present } else { self.break_at };
+        self.break_at = track.map_or(vanished_at, Track::jumped_at);
+        self.change_left = (self.change_left - frame.easing).max(0.0);
+        let was_past = *self.is_past.get_or_insert(wants_past);
+        if !was_past && !wants_past {
+            return;
+        }
+        self.follow_samples(frame);
+        // Going back to before a spawn, a teleport or a death would show it twice.
+        let is_unbroken = self.break_at <= frame.moment.tick();
+        if was_past == wants_past || !is_unbroken && (wants_past || track.is_none()) {
+            self.place = self.place.filter(|_| was_past);
+            return;
+        }
+        let past = self.place.map(|place| place.moved(&self.offset, 1.0));
+        let live = track.map(|track| track.drawn(frame.blend));
+        let (from, to) = if wants_past { (live, past) } else { (past, live) };
+        let change = from.zip(to).map(|(from, to)| to.to(&self.eased(from)));
+        let change = change.filter(|change| is_unbroken && change.distance().is_finite());
+        (self.change, self.change_left) = (change.unwrap_or(Delta::ZERO), 1.0);
+        (self.is_past, self.offset) = (Some(wants_past), Delta::ZERO);
+        self.place = self.place.filter(|_| wants_past);
+    }
+
+    pub(super) fn pose(&self, track: Option<&Track<N>>, blend: f32) -> Option<Pose<N>> {
+        if self.is_past() {
+            return Some(self.eased(self.place?.moved(&self.offset, 1.0)).pose(1.0));
+        }
+        track.map(|track| self.eased(track.drawn(blend)).pose(track.opacity()))
+    }
+
+    pub(super) fn snap(&mut self, moment: Moment, reach: f32) {
+        (self.offset, self.change_left) = (Delta::ZERO, 0.0);
+        if self.is_past() {
+            self.samples.stop_blending(moment);
+            self.place = self.samples.at(moment, reach);
+        }
+    }
+
+    fn eased(&self, place: Transform<N>) -> Transform<N> {
+        place.moved(&self.change, self.change_left)
+    }
+
+    /// Where new states put it elsewhere than it was last drawn, it glides.
+    fn follow_samples(&mut self, frame: &Frame<'_>) {
+        let revised = frame.last_moment.and_then(|moment| self.samples.at(moment, frame.reach));
+        match self.place.zip(revised) {
+            Some((drawn, revised)) if drawn == revised => {}
+            Some((drawn, revised)) => {
+                let offset = revised.to(&drawn).then(&self.offset);
+                let is_too_far = frame.policy.is_too_far(&offset, self.samples.speed());
+                self.offset = if is_too_far { Delta::ZERO } else { offset };
+            }
+            None => self.offset = Delta::ZERO,
+        }
+        self.offset.decay(frame.decay);
+        self.place = self.samples.at(frame.moment, frame.reach);
+    }
+}
