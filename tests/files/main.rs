@@ -13,6 +13,7 @@ mod playback;
 mod reading;
 mod recording;
 mod reports;
+mod rewinds;
 mod sets;
 mod setup;
 mod snapshots;

@@ -8,6 +8,7 @@ mod effects;
 mod endurance;
 mod faults;
 mod handshake;
+mod hits;
 mod joining;
 mod leaving;
 mod lifecycle;

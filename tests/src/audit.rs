@@ -1,12 +1,19 @@
 //! Plays [`Probe`] in the fault simulator, and accounts for every press, command and effect.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use rollstep::determinism::{Rng, hash};
-use rollstep::{CommandId, Event, Outcome, Record, Session, Status, Tick, Topology};
-use rollstep_sim::{FaultSummary, Machine, Simulation, Socket, Subject, Turn, run_faults};
+use rollstep::{
+    CommandId, EffectEvent, Event, History, Observer, Outcome, Record, Session, Status, Tick,
+    Topology,
+};
+use rollstep_sim::{
+    FaultSummary, Machine, MachineId, Simulation, Socket, Subject, Turn, run_faults,
+};
 
 use crate::company::{Company, check_profiles};
+use crate::screen::Screen;
 use crate::{Mark, Order, Pad, Probe, Receipt, Stage};
 
 /// Runs one seed. The error ends with the command that repeats it.
@@ -53,6 +60,9 @@ pub struct Audit {
     books: Vec<Books>,
     has_lobby: bool,
     company: Option<Company>,
+    max_rewind: Duration,
+    /// One for each machine, if there is lag compensation.
+    screens: BTreeMap<MachineId, Screen>,
     /// The earliest tick of this match after which a world was damaged.
     first_damage: Option<u64>,
     hosts_tick: Tick,
@@ -61,8 +71,8 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// The seed picks the world's size, how many commands are sent, and whether there is a lobby
-    /// or company: messages, profiles and bots.
+    /// The seed picks the world's size, how many commands are sent, and whether there is a lobby,
+    /// lag compensation, or company: messages, profiles and bots.
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::new(seed).stream(3);
         let ballast = if rng.chance(0.1) { 5000 } else { 0 };
@@ -72,6 +82,8 @@ impl Audit {
             books: Vec::new(),
             has_lobby: rng.chance(0.3),
             company: rng.chance(0.4).then(Company::default),
+            max_rewind: Duration::from_millis([0, 0, 0, 0, 0, 0, 100, 400][rng.range(0..8)]),
+            screens: BTreeMap::new(),
             first_damage: None,
             hosts_tick: Tick::new(0),
             last_results: Vec::new(),
@@ -85,6 +97,7 @@ impl Subject for Audit {
     fn world(&self) -> Probe {
         Probe {
             ballast: (0..self.ballast).map(|index| hash(&index) as u8).collect(),
+            past: (!self.max_rewind.is_zero()).then(|| History::new(100.0)),
             ..Probe::default()
         }
     }
@@ -93,12 +106,25 @@ impl Subject for Audit {
         self.has_lobby
     }
 
+    fn max_rewind(&self) -> Duration {
+        self.max_rewind
+    }
+
+    fn observer(&mut self, id: MachineId) -> Option<&mut dyn Observer<Probe>> {
+        (!self.max_rewind.is_zero())
+            .then(|| &mut self.screens.entry(id).or_default().observers as _)
+    }
+
     fn play(&mut self, mut turn: Turn<'_, Probe>) -> Result<(), String> {
         self.company.iter_mut().try_for_each(|company| company.play(&mut turn))?;
-        let Turn { id, machine, rng, is_calm, .. } = turn;
+        let Turn { id, machine, rng, is_calm, now, .. } = turn;
         self.books.resize_with(self.books.len().max(id.index() + 1), Books::default);
         let books = &mut self.books[id.index()];
-        books.read(machine)?;
+        let effects: Vec<_> = machine.session.effects().collect();
+        if let Some(screen) = self.screens.get_mut(&id) {
+            screen.draw(now, &machine.session, &effects)?;
+        }
+        books.read(machine, effects)?;
         let session = &mut machine.session;
         if session.is_host() {
             self.hosts_tick = session.confirmed_tick();
@@ -187,7 +213,11 @@ impl Subject for Audit {
 }
 
 impl Books {
-    fn read(&mut self, machine: &mut Machine<Probe>) -> Result<(), String> {
+    fn read(
+        &mut self,
+        machine: &Machine<Probe>,
+        effects: Vec<EffectEvent<Mark>>,
+    ) -> Result<(), String> {
         for event in
             &machine.events[std::mem::replace(&mut self.events_read, machine.events.len())..]
         {
@@ -200,12 +230,9 @@ impl Books {
         self.stay_starts.resize(machine.stays().len(), self.stage.confirmed.len());
         if machine.session.status() == Status::Closed {
             // Its last update may hold two rounds of cancellations: a rollback's, and then all the rest.
-            return machine
-                .session
-                .effects()
-                .try_for_each(|event| self.stage.watch([event].into_iter()));
+            return effects.into_iter().try_for_each(|event| self.stage.watch([event].into_iter()));
         }
-        self.stage.watch(machine.session.effects())
+        self.stage.watch(effects.into_iter())
     }
 
     fn watch_oldest(&mut self, session: &Session<Probe, Socket>, is_calm: bool, hosts_tick: Tick) {

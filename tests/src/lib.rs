@@ -3,6 +3,7 @@
 mod audit;
 mod company;
 mod probe;
+mod screen;
 mod stage;
 
 pub use self::audit::{Audit, run_seed};

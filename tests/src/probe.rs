@@ -1,7 +1,9 @@
 //! A game whose state remembers everything that it was ever given.
 
 use rollstep::determinism::hash;
-use rollstep::{Commands, Effects, Game, Messages, PeerId, Player, Profiles, Step, Tick};
+use rollstep::{
+    Commands, Effects, Game, History, Messages, Moment, PeerId, Player, Profiles, Step, Tick,
+};
 use serde::{Deserialize, Serialize};
 
 /// A held stick and a one-shot button.
@@ -93,6 +95,8 @@ pub struct Probe {
     pub presses: Vec<u64>,
     /// The commands that have run.
     pub orders: Vec<Receipt>,
+    /// The recent positions, in a match with lag compensation.
+    pub past: Option<History<Player, 1>>,
     /// Makes the state large.
     #[serde(with = "serde_bytes")]
     pub ballast: Vec<u8>,
@@ -101,6 +105,23 @@ pub struct Probe {
 impl Probe {
     fn absorb(&mut self, value: u64) {
         self.digest = (self.digest ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) + 1;
+    }
+
+    /// Everybody's position.
+    pub fn places(&self) -> impl Iterator<Item = (Player, [f32; 1])> {
+        self.positions.iter().enumerate().map(|(slot, at)| (Player::new(slot), [*at as f32]))
+    }
+
+    /// Each player looks back by as many ticks as their stick says, which is often beyond their limit.
+    fn look_back(&mut self, step: &Step<Self>) {
+        let Some(mut past) = self.past.take() else { return };
+        for (player, pad) in step.inputs() {
+            let seen = Moment::new(step.tick() - u64::from(pad.stick.unsigned_abs()), 0.25);
+            self.absorb(hash(&step.rewind(player, seen)));
+            past.seen_by(step, player, seen).for_each(|target| self.absorb(hash(&target)));
+        }
+        past.record(step, self.places());
+        self.past = Some(past);
     }
 }
 
@@ -139,6 +160,7 @@ impl Game for Probe {
                 step.emit_keyed(slot as u64, Mark::Lap(player));
             }
         }
+        self.look_back(step);
         for command in step.commands() {
             let is_applied = !(command.value.is_risky && self.digest.is_multiple_of(3));
             self.absorb(hash(&command.value));

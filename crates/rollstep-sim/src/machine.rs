@@ -120,14 +120,19 @@ impl<G: Game, O: Observer<G>> Machine<G, O> {
         found.unwrap_or_default()
     }
 
-    pub(crate) fn update(&mut self, id: MachineId, network: &RefCell<Network>) {
+    pub(crate) fn update(
+        &mut self,
+        id: MachineId,
+        network: &RefCell<Network>,
+        extra: impl Observer<G>,
+    ) {
         let now = network.borrow().now;
         let elapsed = now - std::mem::replace(&mut self.last_frame, now);
         self.clock +=
             if self.clock_rate == 1.0 { elapsed } else { elapsed.mul_f64(self.clock_rate) };
         let mut work = Work { network: (!self.step_cost.is_zero()).then_some(network), ticks: 0 };
         let resimulated = self.session.stats().resimulated_ticks;
-        let observers = (&mut work, (&mut self.history, &mut self.observer));
+        let observers = ((&mut work, &mut self.history), (&mut self.observer, extra));
         self.error = self.session.update_at(self.clock, &mut self.world, observers).err();
         self.history.note_players(self.session.local_players());
         self.events.extend(self.session.events());

@@ -183,6 +183,15 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
     /// Runs the next update of any machine, and says whose it was. If there is none before the time
     /// `deadline`, the clock moves there instead.
     pub fn step(&mut self, deadline: Duration) -> Option<MachineId> {
+        self.step_with(deadline, |_| ())
+    }
+
+    /// Like [`step`](Self::step), with one more observer for the machine that is updated.
+    pub(crate) fn step_with<X: Observer<G>>(
+        &mut self,
+        deadline: Duration,
+        observer: impl FnOnce(MachineId) -> X,
+    ) -> Option<MachineId> {
         let frames = self.ids().filter_map(|id| Some((self[id].next_frame?, id)));
         let next = frames.min().filter(|(time, _)| *time <= deadline);
         let now = next.map_or(deadline, |(time, _)| time).max(self.now());
@@ -198,7 +207,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
             }
         }
         let _span = tracing::debug_span!("update", ?now, machine = id.0).entered();
-        machine.update(id, &self.network);
+        machine.update(id, &self.network, observer(id));
         Some(id)
     }
 

@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rollstep::determinism::Rng;
-use rollstep::{Game, Status};
+use rollstep::{Game, Observer, Status};
 
 use self::plan::Plan;
 use self::storm::Storm;
@@ -42,6 +42,17 @@ pub trait Subject {
     /// slots, and whether spectators take slots in a match. Default: no.
     fn has_lobby(&self) -> bool {
         false
+    }
+
+    /// The matches' [`max_rewind`](rollstep::Settings::max_rewind). Default: 0.
+    fn max_rewind(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// What is to watch a machine's next update, such as its smoother. Default: nothing.
+    fn observer(&mut self, id: MachineId) -> Option<&mut dyn Observer<Self::Game>> {
+        let _ = id;
+        None
     }
 
     /// Damages one machine's world, which must then be repaired. Default: does nothing.
@@ -75,6 +86,8 @@ pub struct Turn<'a, G: Game> {
     pub rng: &'a mut Rng,
     /// The faults are over. Whatever is sent from now on may miss the end of the match.
     pub is_calm: bool,
+    /// The virtual time.
+    pub now: Duration,
 }
 
 /// What a run that passed went through.
@@ -111,8 +124,9 @@ pub struct FaultFailure {
 /// majority survived, play must resume, latency and traffic must come back down, and all must agree.
 /// Otherwise each session must end with a reason.
 pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary, FaultFailure> {
-    let mut storm =
-        Storm::new(seed, Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby()));
+    let mut plan = Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby());
+    plan.settings = plan.settings.max_rewind(subject.max_rewind());
+    let mut storm = Storm::new(seed, plan);
     let result =
         catch_unwind(AssertUnwindSafe(|| run(&mut storm, subject))).unwrap_or_else(|panic| {
             let text = panic

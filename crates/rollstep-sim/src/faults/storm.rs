@@ -183,7 +183,7 @@ impl<G: Game> Storm<G> {
                 .chain(self.weather_until)
                 .chain(self.comebacks.iter().chain(&self.strains).map(|(_, time)| *time));
             let deadline = lifts.fold(end, Duration::min);
-            while let Some(id) = self.sim.step(deadline) {
+            while let Some(id) = self.sim.step_with(deadline, |id| subject.observer(id)) {
                 self.follow(id, subject).map_err(|problem| format!("{id}: {problem}"))?;
             }
             self.cuts.retain(|(.., until)| *until > deadline);
@@ -281,6 +281,7 @@ impl<G: Game> Storm<G> {
             machine: &mut self.sim[id],
             rng: &mut self.rng,
             is_calm: self.is_calm,
+            now,
         })
     }
 
