@@ -155,6 +155,22 @@ fn no_change_of_sides_shows_a_teleport_on_its_way_or_anything_twice() {
 }
 
 #[test]
+fn a_short_teleport_that_nobody_predicted_is_not_drawn_on_its_way() {
+    for is_past in [false, true] {
+        let mut rig = Rig::new(server(), round_trip(100));
+        rig.is_past = is_past;
+        rig.sim.set_inputs(|_, _, _| Input::default());
+        rig.run(secs(1), |_| {});
+        let blink = Input { blinks: true, ..Input::default() };
+        rig.sim[rig.host].session.set_input(Player::new(0), blink).unwrap();
+        let mut drawn = Vec::new();
+        rig.run(secs(1), |it| drawn.push(x(it.screen(), HOSTS).unwrap()));
+        let steps = drawn.windows(2).map(|it| it[1] - it[0]).filter(|step| *step > 1.5 * SPEED);
+        assert_eq!(steps.map(|step| step > BLINK).collect::<Vec<_>>(), [true]);
+    }
+}
+
+#[test]
 fn spawns_deaths_and_their_effects_come_in_the_same_frame() {
     let mut rig = Rig::new(server(), round_trip(200).jitter(ms(20)));
     let (mut delay, mut is_announced, mut changes) = (EffectDelay::default(), None, 0);

@@ -17,6 +17,8 @@ use crate::setup::*;
 /// In a tick.
 const SPEED: f32 = 0.1;
 const TELEPORT: f32 = 1.6;
+/// A teleport, but less than a correction of a runner may glide.
+const BLINK: f32 = 2.0;
 /// Each tick that this divides, the wrapper goes back to 0, and the visitor comes or goes.
 const PERIOD: u64 = 50;
 
@@ -33,6 +35,7 @@ enum Id {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Input {
     is_left: bool,
+    blinks: bool,
     shot: Option<Moment>,
 }
 
@@ -77,6 +80,9 @@ impl Game for Gallery {
         for (by, input) in step.inputs() {
             *self.runners[by.index()].get_or_insert(0.0) +=
                 if input.is_left { -SPEED } else { SPEED };
+            if input.blinks {
+                self.runners[by.index()] = self.runners[by.index()].map(|x| x + BLINK);
+            }
             if let Some(claimed) = input.shot {
                 let targets =
                     self.past.seen_by(step, by, claimed).map(|(id, [x])| (*id, x)).collect();
@@ -97,11 +103,11 @@ impl Game for Gallery {
     }
 
     fn guess_input(&self, _: Player, last: Input) -> Input {
-        Input { shot: None, ..last }
+        Input { shot: None, blinks: false, ..last }
     }
 
     fn merge_inputs(&self, _: Player, older: Input, newer: Input) -> Input {
-        Input { shot: older.shot.or(newer.shot), ..newer }
+        Input { shot: older.shot.or(newer.shot), blinks: older.blinks || newer.blinks, ..newer }
     }
 }
 
@@ -120,7 +126,7 @@ fn x(screen: &Screen, id: Id) -> Option<f32> {
 
 fn input(player: Player, tick: rollstep::Tick) -> Input {
     let period = (tick.get() + 7 * player.index() as u64) / 20;
-    Input { is_left: rollstep::determinism::hash(&(player, period)) % 2 == 0, shot: None }
+    Input { is_left: rollstep::determinism::hash(&(player, period)) % 2 == 0, ..Input::default() }
 }
 
 /// What one machine has drawn.

@@ -35,7 +35,7 @@ pub enum Treatment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SnapReason {
-    /// It was drawn further from its true place than its snap distance.
+    /// It was drawn further from its true place than its snap distance, or it teleported.
     TooFar,
     /// An entity next to it snapped.
     Neighbour,

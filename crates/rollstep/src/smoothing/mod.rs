@@ -323,7 +323,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Observer<G> for Smoother<G, Id, N
         if let Some(describe_past) = &self.describe_past {
             self.scene.entities.clear();
             describe_past(state, &*self.describe, &mut self.scene);
-            self.past.record(state, &self.scene.entities, &self.policy);
+            self.past.record(state, &self.scene.entities, &self.policy, &mut self.tracks);
         }
     }
 }

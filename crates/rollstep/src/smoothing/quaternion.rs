@@ -15,9 +15,6 @@ pub(super) fn normalized(rotation: [f32; 4]) -> [f32; 4] {
 
 /// The shortest turn that takes `from` to `to`.
 pub(super) fn between(from: [f32; 4], to: [f32; 4]) -> [f32; 3] {
-    if from == to {
-        return [0.0; 3];
-    }
     let [x, y, z, w] = product(to, [-from[0], -from[1], -from[2], from[3]]);
     let sine = length([x, y, z]);
     // A quaternion and its negative are one rotation. The one with a positive `w` turns less.
@@ -26,9 +23,6 @@ pub(super) fn between(from: [f32; 4], to: [f32; 4]) -> [f32; 3] {
 }
 
 pub(super) fn turned(rotation: [f32; 4], turn: [f32; 3]) -> [f32; 4] {
-    if turn == [0.0; 3] {
-        return rotation;
-    }
     let angle = length(turn).max(f32::MIN_POSITIVE);
     let (sine, cosine) = (angle / 2.0).sin_cos();
     let [x, y, z] = turn.map(|part| part * (sine / angle));

@@ -37,6 +37,7 @@ impl<Id: Clone + Eq + Hash, T> Table<Id, T> {
     }
 
     /// What is kept for `id`, which is `new` if there was nothing.
+    #[inline]
     pub(super) fn entry(&mut self, id: &Id, new: impl FnOnce() -> T) -> &mut T {
         // Games list their entities in much the same order each time, which spares the hashing.
         let in_order = self.rows.get(self.next).is_some_and(|(next, _)| next == id);

@@ -26,6 +26,8 @@ pub(super) struct Track<const N: usize> {
     has_jumped: bool,
     /// The last tick on which it appeared or teleported.
     jumped_at: Tick,
+    /// A confirmed state has shown it teleport since the last tick, which a correction may be about.
+    was_teleported: bool,
     speed_before: f32,
     stated_speed: Option<f32>,
     /// From the true place to the drawn one.
@@ -47,6 +49,7 @@ impl<const N: usize> Track<N> {
             motion: Delta::ZERO,
             has_jumped: false,
             jumped_at: tick,
+            was_teleported: false,
             speed_before: 0.0,
             stated_speed: entity.speed,
             offset: Delta::ZERO,
@@ -83,12 +86,14 @@ impl<const N: usize> Track<N> {
         matches!(self.verdict, Some(Verdict { treatment: Treatment::Snap(_), .. }))
     }
 
+    #[inline]
     pub(super) fn drawn(&self, blend: f32) -> Transform<N> {
         let blended =
             if self.has_jumped { self.place } else { self.place.moved(&self.motion, blend - 1.0) };
         blended.moved(&self.offset, 1.0)
     }
 
+    #[inline]
     pub(super) fn pose(&self, blend: f32) -> Pose<N> {
         self.drawn(blend).pose(self.opacity)
     }
@@ -100,6 +105,10 @@ impl<const N: usize> Track<N> {
         }
     }
 
+    pub(super) fn on_confirmed_teleport(&mut self) {
+        self.was_teleported = true;
+    }
+
     /// Follows the entity's own move in a tick.
     pub(super) fn tick<Id>(&mut self, entity: &Entity<Id, N>, tick: Tick, policy: &Policy) {
         if self.removed {
@@ -109,7 +118,7 @@ impl<const N: usize> Track<N> {
             return;
         }
         let motion = self.place.to(&entity.place);
-        self.speed_before = self.speed();
+        (self.speed_before, self.was_teleported) = (self.speed(), false);
         self.has_jumped = policy.is_teleport(&motion, &self.motion, entity.speed);
         if self.has_jumped {
             (self.offset, self.jumped_at) = (Delta::ZERO, tick);
@@ -129,9 +138,12 @@ impl<const N: usize> Track<N> {
         let back = entity.place.to(&self.place);
         let old_speed = self.stated_speed.unwrap_or_else(|| self.speed());
         self.offset = back.then(&self.offset);
-        if policy.is_too_far(&self.offset, old_speed.max(entity.speed.unwrap_or(0.0))) {
+        let may_be_teleport = policy.is_teleport(&back, &Delta::ZERO, None);
+        if may_be_teleport && self.was_teleported
+            || policy.is_too_far(&self.offset, old_speed.max(entity.speed.unwrap_or(0.0)))
+        {
             self.snap(SnapReason::TooFar);
-            if policy.is_teleport(&back, &Delta::ZERO, None) {
+            if may_be_teleport {
                 self.jumped_at = tick;
             }
         } else if self.is_hidden {

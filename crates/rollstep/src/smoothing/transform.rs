@@ -36,19 +36,23 @@ impl<const N: usize> Transform<N> {
     }
 
     /// The change that leads to `other`, turning the short way round.
+    #[inline]
     pub(super) fn to(&self, other: &Self) -> Delta<N> {
+        let (from, to) = (self.rotation, other.rotation);
         Delta {
             shift: difference(other.position, self.position),
             turn: shortest(other.angle - self.angle),
-            twist: quaternion::between(self.rotation, other.rotation),
+            twist: if from == to { [0.0; 3] } else { quaternion::between(from, to) },
         }
     }
 
+    #[inline]
     pub(super) fn moved(&self, delta: &Delta<N>, factor: f32) -> Self {
+        let turned = || quaternion::turned(self.rotation, delta.twist.map(|part| part * factor));
         Self {
             position: add_scaled(self.position, delta.shift, factor),
             angle: self.angle + delta.turn * factor,
-            rotation: quaternion::turned(self.rotation, delta.twist.map(|part| part * factor)),
+            rotation: if delta.twist == [0.0; 3] { self.rotation } else { turned() },
         }
     }
 
@@ -101,6 +105,7 @@ impl<const N: usize> Delta<N> {
 }
 
 /// The same turn, the short way round. What is not a number is no turn.
+#[inline]
 fn shortest(turn: f32) -> f32 {
     if turn.abs() <= PI {
         turn

@@ -44,12 +44,13 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
         self.clock.as_ref().map(Clock::moment)
     }
 
-    /// Takes in the entities of a confirmed state.
+    /// Takes in the entities of a confirmed state, and tells the `tracks` of those that teleported.
     pub(super) fn record<G>(
         &mut self,
         state: &ConfirmedState<'_, G>,
         entities: &[Entity<Id, N>],
         policy: &Policy,
+        tracks: &mut Table<Id, Track<N>>,
     ) {
         let tick = state.tick();
         let clock = self.clock.get_or_insert_with(|| Clock::new(tick, state.tick_rate()));
@@ -57,8 +58,10 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
         let (drawn, horizon) = (clock.moment(), clock.horizon().into());
         for entity in entities {
             let trail = self.trail(&entity.id);
-            if !mem::replace(&mut trail.listed, true) {
-                trail.record(tick, Some(entity), drawn, policy);
+            if !mem::replace(&mut trail.listed, true)
+                && trail.record(tick, Some(entity), drawn, policy)
+            {
+                tracks.get_mut(&entity.id).into_iter().for_each(Track::on_confirmed_teleport);
             }
         }
         self.retain(|_, trail| {
@@ -103,6 +106,7 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
     }
 
     /// Where to draw an entity, which has this `track` if it is in the live world or fading out of it.
+    #[inline]
     pub(super) fn pose(&self, id: &Id, track: Option<&Track<N>>, blend: f32) -> Option<Pose<N>> {
         match self.trails.get(id) {
             Some(trail) => trail.pose(track, blend),

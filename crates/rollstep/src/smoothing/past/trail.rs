@@ -65,18 +65,21 @@ impl<const N: usize> Trail<N> {
     }
 
     /// Takes in a confirmed state, which may lack the entity. `drawn` is the moment on the screen.
+    /// Returns whether the entity teleported.
     pub(super) fn record<Id>(
         &mut self,
         tick: Tick,
         entity: Option<&Entity<Id, N>>,
         drawn: Moment,
         policy: &Policy,
-    ) {
+    ) -> bool {
         let (place, speed) = (entity.map(|it| it.place), entity.and_then(|it| it.speed));
-        if self.samples.push(tick, place, speed, policy) && tick <= drawn.tick() {
+        let has_teleported = self.samples.push(tick, place, speed, policy);
+        if has_teleported && tick <= drawn.tick() {
             // The extrapolation has missed a teleport, which is nothing to glide along.
             (self.place, self.offset) = (self.samples.at(drawn, 0.0), Delta::ZERO);
         }
+        has_teleported
     }
 
     /// `track` is the entity in the live world.
