@@ -9,7 +9,7 @@ use rollstep::{EffectEvent, Error, Moment, Options};
 use rollstep_sim::Simulation;
 
 use crate::bot::Bot;
-use crate::rules::{SLOTS, World, distance, settings, trace};
+use crate::rules::{SLOTS, World, settings, trace};
 use crate::screen::{Screen, Style, new_screen, others};
 use crate::{LinkArgs, one_way};
 
@@ -28,8 +28,6 @@ struct Figures {
     ages: Vec<f32>,
     /// For each shot, how far the server went back.
     rewinds: Vec<f32>,
-    /// For each shot, the metres from the aim to where the server had the target.
-    errors: Vec<f32>,
 }
 
 impl Figures {
@@ -43,22 +41,25 @@ pub(crate) fn print(seed: u64, length: Duration) -> Result<(), Error> {
     for link @ LinkArgs { lag, loss, jitter } in LINKS {
         println!("\n{lag} ms round trip, {loss}% loss, up to {jitter} ms of jitter each way");
         println!(
-            "{:36}{:>14}{:>8}{:>9}{:>9}{:>17}",
-            "Other players are drawn", "hits on screen", "denied", "age", "rewind", "aim off, p99"
+            "{:36}{:>14}{:>8}{:>9}{:>9}",
+            "Other players are drawn", "hits on screen", "denied", "age", "rewind"
         );
         for style in Style::ALL {
-            let mut row = play(seed, length, one_way(link), style, 0)?;
-            row.errors.sort_by(f32::total_cmp);
+            let row = play(seed, length, one_way(link), style, 0)?;
             println!(
-                "{:36}{:>14}{:>7.2}%{:>6.0} ms{:>6.0} ms{:>15.2} m",
+                "{:36}{:>14}{:>7.2}%{:>6.0} ms{:>6.0} ms",
                 style.name(),
                 row.hits,
                 row.percent_denied(),
                 mean(&row.ages),
                 mean(&row.rewinds),
-                row.errors.get(row.errors.len() * 99 / 100).unwrap_or(&f32::NAN),
             );
         }
+        let liars = play(seed, length, one_way(link), Style::Compensated, 60)?;
+        println!(
+            "Claiming a moment 1 s too early rewinds by {:.0} ms at most.",
+            max(&liars.rewinds)
+        );
     }
     Ok(())
 }
@@ -97,7 +98,6 @@ fn play(
                 };
                 figures.denied += usize::from(verdict.victim != Some(victim));
                 figures.rewinds.push(verdict.rewound * millis);
-                figures.errors.extend(verdict.target.map(|at| distance(at, verdict.shot.aim)));
             }
             continue;
         };
@@ -128,6 +128,10 @@ fn mean(values: &[f32]) -> f32 {
     (values.iter().copied().map(f64::from).sum::<f64>() / values.len() as f64) as f32
 }
 
+fn max(values: &[f32]) -> f32 {
+    values.iter().copied().fold(0.0, f32::max)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_false_claim_reaches_little_further_back_than_a_true_one() {
-        let furthest = row(2, 0, Style::Compensated, 60).rewinds.into_iter().fold(0.0, f32::max);
+        let furthest = max(&row(2, 0, Style::Compensated, 60).rewinds);
         assert!((200.0..=310.0).contains(&furthest), "{furthest}");
     }
 }
