@@ -74,7 +74,8 @@ impl Screen {
         let (smoother, states) = &mut self.observers;
         states.problem.take().map_or(Ok(()), Err)?;
         // The odd players change sides all the time.
-        let is_past = |player: &Player| player.index() % 2 == 0 || now.subsec_millis() < 500;
+        let is_past =
+            |player: &Player| player.index().is_multiple_of(2) || now.subsec_millis() < 500;
         let elapsed = now - std::mem::replace(&mut self.last_frame, now);
         smoother.advance_with(elapsed, session.blend(), is_past);
 

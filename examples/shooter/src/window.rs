@@ -145,7 +145,7 @@ fn draw_verdict(verdict: &Verdict) {
         draw_circle_lines(at.x, at.y, RADIUS * scale(), 2.0, colour);
     }
     let text = format!("{word}, {:.1} ticks back", verdict.rewound);
-    draw_text(text, aim.x + 24.0, aim.y + 24.0, 20.0, colour);
+    draw_text(text, (aim.x + 24.0).min(screen_width() - 200.0), aim.y + 24.0, 20.0, colour);
 }
 
 fn draw_shot(line: [Point; 2], colour: Color) {

@@ -258,7 +258,7 @@ impl Default for Sparse {
 
 impl Observer<Gallery> for Sparse {
     fn confirmed_state(&mut self, state: &ConfirmedState<'_, Gallery>) {
-        if state.tick().get() % 3 == 0 && state.tick().get() % 93 != 0 {
+        if state.tick().get().is_multiple_of(3) && !state.tick().get().is_multiple_of(93) {
             self.0.confirmed_state(state);
         }
     }

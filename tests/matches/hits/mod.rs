@@ -126,7 +126,10 @@ fn x(screen: &Screen, id: Id) -> Option<f32> {
 
 fn input(player: Player, tick: rollstep::Tick) -> Input {
     let period = (tick.get() + 7 * player.index() as u64) / 20;
-    Input { is_left: rollstep::determinism::hash(&(player, period)) % 2 == 0, ..Input::default() }
+    Input {
+        is_left: rollstep::determinism::hash(&(player, period)).is_multiple_of(2),
+        ..Input::default()
+    }
 }
 
 /// What one machine has drawn.

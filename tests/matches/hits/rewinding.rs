@@ -154,6 +154,13 @@ fn a_missing_or_excessive_setting_is_named() {
 }
 
 #[test]
+fn the_checker_accepts_a_game_with_a_history() {
+    let shoot = |player, tick: Tick| Input { shot: Some((tick - 5).into()), ..input(player, tick) };
+    let checker = rollstep_sim::Checker::new(Gallery::new).ticks(100).clock_gap(Duration::ZERO);
+    checker.run(|player, tick, _| shoot(player, tick)).unwrap();
+}
+
+#[test]
 fn a_rematch_from_the_same_world_forgets_the_last_matchs_past() {
     let mut rig = Rig::new(server(), round_trip(100));
     rig.sim[rig.host].session.end().unwrap();

@@ -125,9 +125,8 @@ impl RawRecord {
                 && a.body.bytes() == b.body.bytes()
         };
         let same_players = || {
-            let Roster { present, bots, max_rewind, .. } = *self.roster;
+            let Roster { present, bots, .. } = *self.roster;
             (present, bots) == (other.roster.present, other.roster.bots)
-                && max_rewind == other.roster.max_rewind
                 && present.iter().all(|player| self.profile(player) == other.profile(player))
         };
         let same_input = |player: Player| {
