@@ -42,7 +42,8 @@ impl Policy {
         }
     }
 
-    /// Shows every correction at once. Poses are still blended between ticks.
+    /// Shows every correction at once. Poses are still blended between ticks, and so are teleports
+    /// unless it is given a [`teleport_distance`](Self::teleport_distance).
     pub fn off() -> Self {
         Self::new(0.0).snap_ticks(0.0).half_life(Duration::ZERO).fade(Duration::ZERO)
     }

@@ -41,7 +41,8 @@ impl Default for Screen {
                 }
             })
         };
-        let smoothers = (smoother(Policy::new(2.0)), smoother(Policy::off()));
+        let smoothers =
+            (smoother(Policy::new(2.0)), smoother(Policy::off().teleport_distance(2.0)));
         Self { smoothers, corrected: Vec::new(), drawn: Vec::new() }
     }
 }
