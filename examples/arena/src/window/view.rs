@@ -35,7 +35,7 @@ impl View {
     }
 
     pub(super) fn set_smoothing(&mut self, on: bool) {
-        self.smoother.set_policy(if on { policy() } else { Policy::off() });
+        self.smoother.set_policy(if on { policy() } else { Policy::off().teleport_distance(2.0) });
     }
 
     pub(super) fn handle(&mut self, event: &EffectEvent<Happening>) {
