@@ -73,15 +73,16 @@ def changed_address(home: Home, site: int) -> str:
         return frozen(summaries)
 
 
-def restarted_relay(home: Home, outage: float) -> str:
-    with Lab(home, home, home, home) as lab:
-        players, _ = mesh(lab, 1200, slots=4)
+def restarted_relay(homes: list[Home], outage: float) -> str:
+    """A fourth player then joins, so the host must be back at the relay."""
+    with Lab(*homes, OPEN) as lab:
+        players, _ = mesh(lab, 1800, slots=4)
         time.sleep(3)
         lab.relay.kill()
         time.sleep(outage)
         lab.start_relay()
         players.append(join(lab, 4, players[0].line_with("invite: ")))
-        return frozen(agree(players, 1200)[:3])
+        return frozen(agree(players, 1800)[:3])
 
 
 def killed_host(home: Home) -> str:
@@ -195,9 +196,10 @@ CHECKS: dict[str, Callable[[], str]] = {
     "changed address of a direct guest": partial(changed_address, OPEN, 2),
     "changed address of a direct host": partial(changed_address, OPEN, 1),
     "changed address of a relayed guest": partial(changed_address, STRICT, 2),
-    "restarted relay, direct": partial(restarted_relay, OPEN, 1),
-    "restarted relay, relayed": partial(restarted_relay, STRICT, 1),
-    "restarted relay after 8 s, relayed": partial(restarted_relay, STRICT, 8),
+    "restarted relay, direct": partial(restarted_relay, [OPEN] * 3, 1),
+    "restarted relay, relayed": partial(restarted_relay, [STRICT] * 3, 1),
+    "relay down for 20 s, UDP blocked": partial(restarted_relay, [NO_UDP] * 3, 20),
+    "relay down for 15 s, mixed": partial(restarted_relay, [OPEN, OPEN, STRICT], 15),
     "killed host, direct": partial(killed_host, OPEN),
     "killed host, relayed": partial(killed_host, STRICT),
     "MTU of 1,280": small_mtu,

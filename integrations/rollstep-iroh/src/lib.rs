@@ -25,6 +25,7 @@ mod error;
 mod invite;
 mod peers;
 mod platform;
+mod probe;
 mod quic;
 mod relay;
 mod transport;

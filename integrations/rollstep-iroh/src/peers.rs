@@ -105,6 +105,15 @@ impl Peers {
         self.peers.retain(|_, peer| now.saturating_sub(peer.last_used) < UNUSED_AFTER);
     }
 
+    pub(crate) fn clear(&mut self) {
+        self.peers.clear();
+    }
+
+    /// Whether there are peers, and none of them is relayed.
+    pub(crate) fn are_direct(&self) -> bool {
+        !self.peers.is_empty() && !self.peers.keys().any(|&id| self.is_relayed(id))
+    }
+
     /// Without a connection, the relay is the only way.
     pub(crate) fn is_relayed(&self, id: EndpointId) -> bool {
         let is_direct =

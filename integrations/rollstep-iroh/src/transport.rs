@@ -1,3 +1,5 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -7,7 +9,7 @@ use rollstep::{Game, Session};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::{self, error::TryRecvError};
 
-use crate::driver::{self, News};
+use crate::driver::{Driver, News};
 use crate::peers::{MAX_PEERS, Peers};
 use crate::platform::Background;
 use crate::{Error, Invite, Relay, quic};
@@ -30,6 +32,7 @@ pub struct Iroh {
     address: Address,
     relay: Relay,
     is_online: bool,
+    needs_relay: Arc<AtomicBool>,
     news: mpsc::Receiver<News>,
     /// Dropping these ends the driver, so they come before it.
     peers: Peers,
@@ -40,16 +43,18 @@ impl Iroh {
     /// Begins to connect to `relay`, and returns at once. If that can't be reached, has a bad
     /// certificate or refuses the token, the session's `update` says so within 6 s.
     pub fn open(relay: &Relay) -> Result<Self, Error> {
-        let secret = SecretKey::generate();
-        let (dials, dial_requests) = mpsc::channel(MAX_PEERS);
+        let (secret, needs_relay) = (SecretKey::generate(), Arc::default());
+        let (id, (requests, inbox)) = (secret.public(), mpsc::channel(MAX_PEERS));
         let (reports, news) = mpsc::channel(64);
+        let driver = Driver { secret, relay: relay.clone(), news: reports, needs_relay };
         Ok(Self {
-            address: Address(secret.public()),
+            address: Address(id),
             relay: relay.clone(),
             is_online: false,
+            needs_relay: driver.needs_relay.clone(),
             news,
-            peers: Peers::new(secret.public(), dials),
-            _driver: Background::spawn(driver::run(secret, relay.clone(), dial_requests, reports))?,
+            peers: Peers::new(id, requests),
+            _driver: Background::spawn(driver.run(inbox))?,
         })
     }
 
@@ -85,11 +90,13 @@ impl Transport for Iroh {
 
     fn poll(&mut self, now: Duration) -> io::Result<()> {
         self.peers.expire(now);
+        self.needs_relay.store(!self.is_online && !self.peers.are_direct(), Ordering::Relaxed);
         loop {
             match self.news.try_recv() {
                 Ok(News::Online(is_online)) => self.is_online = is_online,
                 Ok(News::Connected(connection)) => self.peers.on_connected(connection),
                 Ok(News::NoAnswer(peer)) => self.peers.on_no_answer(peer),
+                Ok(News::Restarted) => self.peers.clear(),
                 Ok(News::Failed(cause)) => return Err(io::Error::other(cause)),
                 Err(TryRecvError::Empty) => return Ok(()),
                 Err(TryRecvError::Disconnected) => {

@@ -7,7 +7,7 @@ use crate::Tick;
 pub struct EffectId(pub(crate) u64);
 
 /// Something that a step emitted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Effect<E> {
     /// The same in all of this effect's events.
@@ -19,6 +19,13 @@ pub struct Effect<E> {
     /// Whether it is a keyed effect that is shown from a prediction, and so may be confirmed with
     /// another tick or value.
     pub may_change: bool,
+}
+
+/// An effect that did not change equals its own confirmation, whether or not it might have.
+impl<E: PartialEq> PartialEq for Effect<E> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.tick, &self.value) == (other.id, other.tick, &other.value)
+    }
 }
 
 /// A change to what the presentation should show. Every effect is shown once, and later either

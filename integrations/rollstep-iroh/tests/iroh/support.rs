@@ -85,7 +85,9 @@ impl Machine {
     }
 
     pub(crate) fn is_playing_with(&self, players: usize) -> bool {
-        self.session.status() == Status::Playing && self.session.players().len() == players
+        let Self { session, .. } = self;
+        let has_begun = session.status() == Status::Playing && session.confirmed_tick().get() > 0;
+        has_begun && session.players().len() == players
     }
 
     fn update(&mut self) {
