@@ -173,21 +173,31 @@ struct Rig {
 
 impl Rig {
     fn new(settings: Settings, conditions: Conditions) -> Self {
+        let mut rig = Self::before_start(settings, conditions);
+        rig.run(secs(4), |_| {});
+        rig
+    }
+
+    fn before_start(settings: Settings, conditions: Conditions) -> Self {
         let mut sim = Simulation::observed(1);
         sim.set_conditions(conditions);
         sim.set_inputs(|player, tick, _| input(player, tick));
         let host = sim.host(Gallery::new(), settings, Options::new()).unwrap();
         let (last_frame, verdicts) = (Duration::ZERO, Vec::new());
         let mut rig = Self { sim, host, guest: host, last_frame, is_past: true, verdicts };
-        rig.add_guest();
+        rig.let_guest_in();
         rig
     }
 
     /// Watches a new guest from now on.
     fn add_guest(&mut self) {
+        self.let_guest_in();
+        self.run(secs(4), |_| {});
+    }
+
+    fn let_guest_in(&mut self) {
         self.guest = self.sim.join(Gallery::new(), self.host, Options::new()).unwrap();
         self.sim[self.guest].observer = Some(new_screen());
-        self.run(secs(4), |_| {});
     }
 
     fn run(&mut self, length: Duration, mut watch: impl FnMut(&mut Frame<'_>)) {

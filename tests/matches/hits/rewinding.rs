@@ -197,3 +197,28 @@ fn steady_play_allocates_nothing() {
     assert_eq!(allocation_counter::measure(|| play(1800)).count_total, 0);
     assert!(machines[1].0.stats().rollbacks > 50 && machines[1].0.tick().get() > 5000);
 }
+
+#[test]
+fn shots_are_true_from_the_first_tick_and_right_after_a_pause() {
+    for lag in [50, 100, 200] {
+        let mut rig = Rig::before_start(server(), Conditions::new().delay(ms(lag / 2)));
+        let fire = |frame: &mut Frame<'_>| {
+            let (seen, session) = (frame.screen().moment(), &frame.machine.session);
+            assert!(seen.since(session.confirmed_tick().into()) < 1.0, "{lag} ms: it extrapolates");
+            if session.status() == rollstep::Status::Playing && seen.tick().get() > 0 {
+                frame.shoot(seen);
+            }
+        };
+        rig.run(secs(4), fire);
+        rig.sim[rig.host].session.pause().unwrap();
+        rig.run(secs(2), fire);
+        rig.sim[rig.host].session.resume().unwrap();
+        rig.run(secs(2), fire);
+        assert!(rig.verdicts.len() > 200);
+        for (tick, verdict) in &rig.verdicts {
+            if let Happening::Shot { claimed, judged, .. } = verdict {
+                assert_eq!(claimed, judged, "{lag} ms, tick {tick}");
+            }
+        }
+    }
+}

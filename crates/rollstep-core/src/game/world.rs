@@ -53,9 +53,9 @@ pub(crate) trait World {
 /// The buffers of a game's own types that outlive an update.
 pub(crate) struct Store<G: Game> {
     snapshots: Vec<(Saved, G::Snapshot)>,
+    inputs: Vec<G::Input>,
     /// The buffer for a state that only an observer has wanted saved.
     observed: Option<Box<G::Snapshot>>,
-    inputs: Vec<G::Input>,
     /// One of the game's methods has made an input that can't be sent. The next step reports it.
     fault: OnceLock<Error>,
 }

@@ -37,7 +37,10 @@ const EMPTY: Span = Span { low: f64::INFINITY, high: f64::NEG_INFINITY, length: 
 pub(super) struct Clock {
     rate: f64,
     newest: Tick,
+    /// No state is due: the match has not begun, or is paused or over.
     is_halted: bool,
+    /// The first span after a halt, in which the match may well stand still again for a round trip.
+    is_starting: bool,
     has_news: bool,
     /// How far the drawn moment is behind the newest state. Below 0, it extrapolates.
     behind: f64,
@@ -60,7 +63,8 @@ impl Clock {
         Self {
             rate: tick_rate.into(),
             newest,
-            is_halted: false,
+            is_halted: true,
+            is_starting: true,
             has_news: false,
             behind: 0.0,
             lead: 0.0,
@@ -76,6 +80,13 @@ impl Clock {
     pub(super) fn on_state(&mut self, tick: Tick, is_halted: bool) {
         let gain = tick.since(self.newest) as f64 - self.newest.since(tick) as f64;
         (self.behind, self.lead) = (self.behind + gain, self.lead + gain);
+        if gain == 0.0 {
+            return;
+        }
+        // The wait for the match says nothing about the link.
+        if self.is_halted {
+            (self.span, self.last_high, self.is_starting) = (EMPTY, EMPTY.high, true);
+        }
         (self.newest, self.is_halted, self.has_news) = (tick, is_halted, true);
     }
 
@@ -96,7 +107,7 @@ impl Clock {
 
     /// How far to go on without states, if `limit` is allowed while more are to come.
     pub(super) fn reach(&self, limit: Duration) -> f64 {
-        if self.is_halted { 0.0 } else { self.ticks(limit) }
+        if self.is_halted || self.is_starting { 0.0 } else { self.ticks(limit) }
     }
 
     /// Moves on, never back and never past the picture of the live world, which is `blend` of the
@@ -132,12 +143,13 @@ impl Clock {
         // A span ends only with an arrival, so an outage or a pause of any length is one span.
         if std::mem::take(&mut self.has_news) && self.span.length >= SPAN * self.rate {
             let Span { low, high, .. } = std::mem::replace(&mut self.span, EMPTY);
+            self.is_starting = false;
             self.ranges.rotate_right(1);
             self.ranges[0] = (high.max(self.last_high) - low).min(LONGEST_DELAY * self.rate);
             self.spans = (self.spans + 1).min(SPANS);
             let mut sorted = self.ranges;
             sorted[..self.spans].sort_unstable_by(|a, b| b.total_cmp(a));
-            self.delay = sorted[self.spans.div_ceil(TOLERATED).min(self.spans - 1)];
+            self.delay = sorted[self.spans.div_ceil(TOLERATED)];
             self.last_high = if high - low <= 2.0 * self.delay + 1.0 { high } else { EMPTY.high };
         }
         let Span { low, high, length } = self.span;
