@@ -287,3 +287,16 @@ fn a_spectator_takes_a_free_slot_in_a_match() {
         }
     });
 }
+
+#[test]
+fn a_joiner_finds_a_lobby_through_any_of_its_guests() {
+    each_netcode(3, |settings| {
+        let mut sim = simulation(1, round_trip(100));
+        let host = sim.host(Probe::default(), settings, Options::new()).unwrap();
+        let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
+        let pinned = Options::new().expect_host(sim[guest].session.id());
+        sim.join(Probe::default(), guest, pinned).unwrap();
+        await_play(&mut sim, secs(5));
+        finish(&mut sim, 3);
+    });
+}

@@ -144,7 +144,7 @@ impl Core {
             );
             self.follow_lifecycle();
         }
-        answer_seekers(&mut self.cx, net);
+        answer_seekers(&mut self.cx, net, self.membership.is_admitted());
         watch_peers(&mut self.cx, net, |peer| {
             self.host.iter_mut().for_each(|host| host.on_connection_ended(peer));
         });

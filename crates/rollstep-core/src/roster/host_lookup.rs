@@ -52,8 +52,10 @@ pub(crate) fn on_asked(cx: &mut Context, from: PeerId) {
     }
 }
 
-pub(crate) fn answer_seekers(cx: &mut Context, net: &dyn Network) {
-    let knows_host = cx.is_host() || cx.life.is_in_match() && !cx.has_lost_host();
+/// A guest that `is_admitted` knows the host even outside a match, as in a lobby.
+pub(crate) fn answer_seekers(cx: &mut Context, net: &dyn Network, is_admitted: bool) {
+    let has_host = (cx.life.is_in_match() || is_admitted) && !cx.has_lost_host();
+    let knows_host = cx.is_host() || has_host;
     // After the end, nobody is elected in a lost host's place.
     if !(knows_host || cx.life.is_decided()) || !cx.peers.iter().any(|peer| peer.seeks_host) {
         return;
