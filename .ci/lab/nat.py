@@ -113,8 +113,8 @@ def relay_errors() -> str:
         cases = [
             (["host", "--relay", nobody], f"the relay {nobody} did not answer"),
             (["host", "--relay", f"{RELAY}:444"], f"the relay {RELAY}:444 can't be reached"),
-            (["host", *ON_RELAY], "certificate"),
-            (["join", invite], "certificate"),
+            (["host", *ON_RELAY], "UnknownIssuer"),
+            (["join", invite], "has a bad certificate"),
             (["host", "--relay", RELAY, "--relay-ca", "ca.crt"], "has no token"),
         ]
         programs = [lab.start("home2", "arena", *words, "--bot") for words, _ in cases]

@@ -18,6 +18,8 @@ pub struct Announcer {
     instance: String,
     listing: Listing,
     is_announced: bool,
+    /// A finder overlooks a record that is still in its cache, so each change makes a new one.
+    revision: u64,
 }
 
 impl Announcer {
@@ -35,6 +37,7 @@ impl Announcer {
             instance: format!("{:016x}", getrandom::u64().map_err(Error::network)?),
             listing: Listing { name: String::new(), address, free_slots: 0 },
             is_announced: false,
+            revision: 0,
         })
     }
 
@@ -46,6 +49,7 @@ impl Announcer {
         }
         check_text("match's name", name)?;
         (self.listing.name, self.listing.free_slots) = (name.to_owned(), free_slots);
+        self.revision += 1;
         let registered = self.service().and_then(|service| self.daemon.register(service));
         self.is_announced = registered.is_ok();
         match registered {
@@ -58,7 +62,8 @@ impl Announcer {
     fn service(&self) -> mdns_sd::Result<ServiceInfo> {
         let port = self.listing.address.parse().map_or(0, |socket: SocketAddr| socket.port());
         let host = format!("{}.local.", self.instance);
-        let properties = self.listing.properties(&self.game);
+        let mut properties = self.listing.properties(&self.game);
+        properties.push(("revision", self.revision.to_string()));
         let mut service = ServiceInfo::new(SERVICE, &self.instance, &host, (), port, &*properties)?;
         service.set_requires_probe(false);
         service.set_host_ttl(LIFETIME_SECS)?;

@@ -42,7 +42,7 @@ pub enum Error {
         limit: usize,
     },
     /// The address is nothing that a guest could pass on.
-    #[error("the address must be one word of ASCII characters")]
+    #[error("the address must be one word of ASCII characters, and its port not 0")]
     Address,
     /// Multicast DNS does not work on this machine, for this reason.
     #[error("multicast DNS failed: {0}")]

@@ -64,7 +64,8 @@ pub(crate) fn check_text(what: &'static str, text: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn check_address(address: &str) -> Result<(), Error> {
-    if address.is_empty() || !address.bytes().all(|byte| byte.is_ascii_graphic()) {
+    let lacks_port = address.parse().is_ok_and(|socket: SocketAddr| socket.port() == 0);
+    if lacks_port || address.is_empty() || !address.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Error::Address);
     }
     check_length("address", address, MAX_TEXT * ADDRESS_KEYS.len())

@@ -59,6 +59,13 @@ fn a_match_is_listed_for_its_own_game_as_it_changes_until_it_is_dropped() {
         announcer.announce(name, free).unwrap();
         expect(&mut late, &[(name, "127.0.0.1:7000", free)]);
     }
+    for free in [1, 2, 1] {
+        announcer.announce(name, free).unwrap();
+        sleep(Duration::from_millis(300));
+    }
+    // Sooner than the record of 2 would run out.
+    sleep(Duration::from_secs(3));
+    assert_eq!(late.matches().unwrap()[0].free_slots, 1);
     // Longer than its records live.
     sleep(Duration::from_secs(12));
     assert_eq!(early.matches().unwrap().len(), 1);
@@ -81,7 +88,9 @@ fn the_longest_texts_arrive_whole_and_longer_ones_are_errors() {
     assert!(matches!(Finder::new(&format!("{game}!")), Err(Error::TooLong { limit: 200, .. })));
     let announcer = |address: &str| Announcer::new(&game, address).unwrap_err();
     assert!(matches!(announcer(&format!("{invite}0")), Error::TooLong { limit: 1000, .. }));
-    assert_eq!([announcer(""), announcer("two words")], [Error::Address, Error::Address]);
+    for address in ["", "two words", "0.0.0.0:0"] {
+        assert_eq!(announcer(address), Error::Address);
+    }
 }
 
 #[test]

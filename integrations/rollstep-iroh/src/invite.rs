@@ -13,8 +13,9 @@ use crate::{Address, Error, Relay};
 const PREFIX: &str = "ROLLSTEP1";
 const VERSION: u8 = 1;
 pub(crate) const MAX_PASTED: usize = 4096;
-/// What chat programs put into a long word, so that it can be wrapped.
-const INVISIBLE: [char; 6] = ['\u{ad}', '\u{200b}', '\u{200c}', '\u{200d}', '\u{2060}', '\u{feff}'];
+/// What chat and mail programs put into a long word when they wrap or quote it, besides white space.
+const BREAKS: [char; 8] =
+    ['-', '>', '\u{ad}', '\u{200b}', '\u{200c}', '\u{200d}', '\u{2060}', '\u{feff}'];
 
 /// The address, the id, the key, and the relay's URL and token.
 type Fields<'a> = (Address, PeerId, [u8; 32], &'a str, Option<&'a str>);
@@ -91,7 +92,7 @@ impl FromStr for Invite {
             return Err(Error::TextTooLong);
         }
         let (mut joined, mut word_ends) = (String::new(), Vec::new());
-        for word in text.split(|it: char| it.is_whitespace() || INVISIBLE.contains(&it)) {
+        for word in text.split(|it: char| it.is_whitespace() || BREAKS.contains(&it)) {
             joined += &word.to_ascii_uppercase();
             word_ends.push(joined.len());
         }

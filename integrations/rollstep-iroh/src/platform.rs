@@ -7,6 +7,8 @@ pub(crate) use self::native::*;
 
 #[cfg(not(target_family = "wasm"))]
 mod native {
+    use std::error::Error as StdError;
+    use std::iter;
     use std::thread::{self, JoinHandle};
 
     use iroh::dns::DnsResolver;
@@ -48,8 +50,13 @@ mod native {
         ClientBuilder::new(url, secret, resolver())
     }
 
-    pub(crate) fn cause(error: &ConnectError) -> String {
-        format!("{error:#}")
+    pub(crate) fn explain(error: &ConnectError) -> String {
+        let chain = iter::successors(Some(error as &dyn StdError), |&error| error.source());
+        let cause = chain.last().unwrap_or(error);
+        match error {
+            ConnectError::Tls { .. } => format!("has a bad certificate, or needs http://: {cause}"),
+            _ => format!("can't be reached: {cause}"),
+        }
     }
 
     /// iroh's default would also ask public name servers.
@@ -85,7 +92,7 @@ mod browser {
     }
 
     /// A browser does not tell a page why a connection failed.
-    pub(crate) fn cause(_: &ConnectError) -> String {
-        "it is down, or the browser does not trust its certificate".to_owned()
+    pub(crate) fn explain(_: &ConnectError) -> String {
+        "can't be reached: it is down, or the browser does not trust its certificate".to_owned()
     }
 }

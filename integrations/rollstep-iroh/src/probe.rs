@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use iroh::{Endpoint, SecretKey};
 use iroh_relay::client::ConnectError;
+use iroh_relay::protos::handshake::Error as Denial;
 use n0_future::future;
 use n0_future::time::{sleep, timeout};
 
@@ -32,11 +33,12 @@ pub(crate) async fn first_contact(endpoint: &Endpoint, relay: &Relay) -> Result<
     };
     let cause = match timeout(PAUSE + PATIENCE, future::or(online, attempts)).await {
         Ok(Ok(())) => return Ok(()),
-        Ok(Err(error @ ConnectError::Handshake { .. })) => match relay.token {
-            Some(_) => format!("refused the token: {error:#}"),
-            None => format!("refused this machine, which has no token: {error:#}"),
-        },
-        Ok(Err(error)) => format!("can't be reached: {}", platform::cause(&error)),
+        Ok(Err(ConnectError::Handshake { source: Denial::ServerDeniedAuth { .. }, .. })) => {
+            let what =
+                relay.token.as_ref().map_or("this machine, which has no token", |_| "the token");
+            format!("refused {what}")
+        }
+        Ok(Err(error)) => platform::explain(&error),
         Err(_) => format!("did not answer within {PATIENCE:?}"),
     };
     Err(format!("the relay {relay} {cause}"))

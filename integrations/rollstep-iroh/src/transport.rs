@@ -59,7 +59,7 @@ impl Iroh {
     }
 
     /// An invite to `session`, which runs on this transport. It works for as long as that stays in
-    /// the match. In a mesh any player can invite, so after a change of host, make a new one.
+    /// the match. Guests can invite too, and send whoever comes on to the host.
     pub fn invite(&self, session: &Session<impl Game, impl Transport>) -> Result<Invite, Error> {
         let key = session.key().ok_or(Error::NoKey)?.clone();
         Ok(Invite { address: self.address, host: session.id(), key, relay: self.relay.clone() })

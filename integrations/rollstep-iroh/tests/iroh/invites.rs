@@ -38,6 +38,8 @@ fn an_invite_survives_a_chat_program() {
         format!("R{}", &INVITE[1..]),
         wrapped("\r\n", 72),
         wrapped(" ", 4),
+        wrapped("\n> ", 70),
+        wrapped("-\n", 50),
         wrapped("\u{200b}", 20),
         wrapped("\u{ad}", 20),
         wrapped("\u{a0}", 1),
