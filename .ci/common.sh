@@ -39,7 +39,6 @@ need() {
         ip) install_from_debian iproute2 ;;
         nft) install_from_debian nftables ;;
         chromium | clang | openssl) install_from_debian "$1" ;;
-        # Its lock file is not published, and later versions don't resolve.
         iroh-relay) cargo install --root "$tools-built" --features server iroh-relay@1.4.1 ;;
         *) false ;;
     esac || fail "cannot install $1; put it on the PATH and run this again"

@@ -161,6 +161,13 @@ class Lab:
         run(f"ip -n router{site} address flush dev wan")
         self.address(f"router{site}", public_address(site, 2))
 
+    def cut_off(self, site: int, seconds: float) -> None:
+        """Again the player's own machine sees nothing of it."""
+        nft = f"ip netns exec router{site} nft"
+        run(f"{nft} add rule ip home through drop")
+        time.sleep(seconds)
+        run(f"{nft} flush chain ip home through")
+
     def connect(self, namespace: str, site: int, mtu: int) -> int:
         device = os.open("/dev/net/tun", os.O_RDWR)
         fcntl.ioctl(device, TUNSETIFF, struct.pack("16sH22x", b"wan", IFF_TUN_NO_PI))

@@ -85,6 +85,19 @@ def restarted_relay(homes: list[Home], outage: float) -> str:
         return frozen(agree(players, 1800)[:3])
 
 
+def outage(home: Home) -> str:
+    """Longer than the time-outs of the match and of QUIC."""
+    with Lab(home, home, home) as lab:
+        players, _ = mesh(lab, 1800)
+        time.sleep(3)
+        lab.cut_off(2, 13)
+        start = time.monotonic()
+        players[0].line_with(" joined", 4)
+        back = time.monotonic() - start
+        agree(players, 1800)
+        return f"back in the match after {back:.1f} s"
+
+
 def killed_host(home: Home) -> str:
     with Lab(home, home, home, home, home) as lab:
         (first, *guests), _ = mesh(lab, 600, slots=4)
@@ -122,7 +135,10 @@ def relay_errors() -> str:
             error = program.line_with("error: ")
             assert expected in error and "the relay https://" in error, error
             assert program.process.wait() == 1 and "invite: " not in program.text()
-        return f"all {len(cases)} name the relay"
+        for damaged in [invite[:-1], invite[40:], invite.replace("rollstep", "rolstep")]:
+            guest = join(lab, 2, damaged)
+            assert "damaged" in guest.line_with("error: ") and guest.process.wait() == 2
+        return "each names its cause"
 
 
 def local_network() -> str:
@@ -153,14 +169,22 @@ def result(program: Program) -> list[float]:
     return [float(word) for word in program.line_with("result: ").split()]
 
 
+def one_way(sender: Home, is_iroh: bool) -> list[float]:
+    with Lab(Home("port 7000 forwarded"), sender) as lab:
+        timer, place = bench(lab, "time-datagrams", is_iroh)
+        lab.start("home2", "link-bench", "send-datagrams", place)
+        return result(timer)
+
+
+def relayed_delay() -> str:
+    """What a browser gets."""
+    middle, worst = one_way(Home("no UDP", loss=0.02), is_iroh=True)
+    assert 50 <= middle < 60, f"{middle} ms is not the way through the relay"
+    return f"one way, median and p99: {middle} and {worst} ms"
+
+
 def delay() -> str:
-    figures = []
-    for is_iroh in [False, True]:
-        with Lab(Home("port 7000 forwarded"), Home(loss=0.05)) as lab:
-            timer, place = bench(lab, "time-datagrams", is_iroh)
-            lab.start("home2", "link-bench", "send-datagrams", place)
-            figures.append(result(timer))
-    udp, iroh = figures
+    udp, iroh = [one_way(Home(loss=0.05), is_iroh) for is_iroh in [False, True]]
     line = f"one way, median and p99: UDP {udp[0]} and {udp[1]} ms, iroh {iroh[0]} and {iroh[1]} ms"
     assert iroh[1] <= udp[1] + 2, line
     return line
@@ -200,12 +224,15 @@ CHECKS: dict[str, Callable[[], str]] = {
     "restarted relay, relayed": partial(restarted_relay, [STRICT] * 3, 1),
     "relay down for 20 s, UDP blocked": partial(restarted_relay, [NO_UDP] * 3, 20),
     "relay down for 15 s, mixed": partial(restarted_relay, [OPEN, OPEN, STRICT], 15),
+    "outage of 13 s, direct": partial(outage, OPEN),
+    "outage of 13 s, relayed": partial(outage, STRICT),
     "killed host, direct": partial(killed_host, OPEN),
     "killed host, relayed": partial(killed_host, STRICT),
     "MTU of 1,280": small_mtu,
     "errors": relay_errors,
     "local network": local_network,
     "delay at 5% loss": delay,
+    "relayed delay at 2% loss": relayed_delay,
     "1 MB join at 5% loss": large_join,
     "128 kbit/s upload, direct": partial(narrow_link, OPEN),
     "128 kbit/s upload, relayed": partial(narrow_link, STRICT),

@@ -97,7 +97,7 @@ pub(crate) struct HostArgs {
 #[derive(Debug, Args)]
 pub(crate) struct JoinArgs {
     /// The host, such as localhost:7000, 192.0.2.1:7000 or [::1]:7000, or an invite
-    #[arg(value_name = "ADDR|INVITE", required = true)]
+    #[arg(value_name = "ADDR", required = true)]
     #[allow(rustdoc::broken_intra_doc_links, reason = "the brackets belong to an address")]
     // A shell splits an invite that a chat program has wrapped.
     words: Vec<String>,

@@ -295,6 +295,9 @@ fn bad_arguments_exit_with_2_and_name_the_cause() {
         ("host --bot --listen 7000", "has no host"),
         ("join localhost --bot", "has no port"),
         ("join", "<ADDR>"),
+        ("join ROLLSTEP1 cutshort --bot", "invite"),
+        ("host --bot --relay ftp://localhost", "relay"),
+        ("host --bot --relay localhost --listen localhost:0", "cannot be used with"),
     ] {
         Process::start(args).exits_with(2, cause);
     }

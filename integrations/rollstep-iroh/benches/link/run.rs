@@ -70,13 +70,13 @@ fn now() -> Result<f64> {
     Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64() * 1000.0)
 }
 
-/// Sends 1,100 bytes 60 times a second, once the path is direct.
+/// Sends 1,100 bytes 60 times a second, and has them timed once the path has settled.
 fn send_datagrams<T: Transport>(mut transport: T, to: &T::Address) -> Result {
     let (start, mut datagram) = (Instant::now(), [0; 1100]);
     loop {
         transport.poll(start.elapsed())?;
         while transport.receive(&mut [0; 8])?.is_some() {}
-        let is_measured = !transport.is_relayed(to) && start.elapsed() > Duration::from_secs(2);
+        let is_measured = start.elapsed() > Duration::from_secs(7);
         datagram[..8].copy_from_slice(&if is_measured { now()? } else { 0.0 }.to_le_bytes());
         transport.send(to, &datagram)?;
         sleep(Duration::from_secs(1) / 60);

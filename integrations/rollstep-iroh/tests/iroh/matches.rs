@@ -1,4 +1,8 @@
-use rollstep::{Event, LeaveReason, Options, Settings, Status};
+use std::time::Duration;
+
+use rollstep::transport::{MAX_DATAGRAM, Transport};
+use rollstep::{Event, LeaveReason, Options, Settings, Status, Target};
+use rollstep_iroh::{Address, Invite, Iroh};
 
 use crate::support::*;
 
@@ -75,4 +79,22 @@ fn a_match_on_direct_paths_outlives_its_relay() {
     run_until(&mut machines, |it| !it.session.transport().is_online());
     assert_eq!(machines[1].session.status(), Status::Playing);
     finish(&mut machines);
+}
+
+#[test]
+fn a_new_connection_carries_the_largest_datagram() {
+    let server = RelayServer::start();
+    let mut host = Machine::host(&server.relay(), Settings::mesh(2));
+    let invite: Invite = host.invite().parse().unwrap();
+    let mut guest = Iroh::open(invite.relay()).unwrap();
+    let (to, largest): (Vec<Address>, _) = (invite.addresses().unwrap(), guest.max_datagram());
+    let (host, mut buffer) = (host.session.transport_mut(), [0; MAX_DATAGRAM]);
+    let received = (0..5000).find_map(|_| {
+        guest.poll(Duration::ZERO).and(host.poll(Duration::ZERO)).unwrap();
+        guest.send(&to[0], &vec![7; largest]).unwrap();
+        guest.send(&to[0], &vec![8; largest + 1]).unwrap();
+        std::thread::sleep(Duration::from_millis(4));
+        host.receive(&mut buffer).unwrap()
+    });
+    assert_eq!(buffer[..received.unwrap().1], vec![7; largest]);
 }
