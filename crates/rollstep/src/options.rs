@@ -8,6 +8,8 @@ use std::time::Duration;
 use rollstep_core::{Applicant, Config, Error, InputDelay, Mode, PeerId, Settings};
 use rollstep_net::{Identity, Key};
 
+use crate::session::lower;
+
 /// One participant's own choices, as opposed to the [`Settings`] that the host makes for everybody.
 ///
 /// ```
@@ -175,7 +177,7 @@ impl Options {
             KeyChoice::Random => config.random_key(),
         };
         if let Some(host) = self.expected_host {
-            config = config.expect_peer(rollstep_net::PeerId::from_bytes(host.into()));
+            config = config.expect_peer(lower(host));
         }
         if let Some(identity) = &self.identity {
             config = config.identity(identity.clone());

@@ -1,6 +1,6 @@
 //! A top-down action game: heroes fight monsters among rocks.
 //!
-//! This crate holds only the rules, and a host's answers to its guests. Distances are in metres, and times in ticks at [`TICK_RATE`].
+//! This crate holds only the rules, and a host's duties. Distances are in metres, and times in ticks at [`TICK_RATE`].
 
 mod bot;
 mod combat;
@@ -27,7 +27,7 @@ pub use crate::input::{Aim, Input};
 pub use crate::loot::{DropLoot, Loot, Prize};
 pub use crate::monsters::{Breed, Monster};
 pub use crate::terrain::{Rock, Terrain};
-pub use crate::usher::{CHAT_RATE, MAX_NAME, grant_wishes, printable};
+pub use crate::usher::{CHAT_RATE, MAX_NAME, drop_loot, grant_wishes, printable};
 pub use crate::world::{Action, Id, MAX_MONSTERS, World};
 
 /// Ticks a second.

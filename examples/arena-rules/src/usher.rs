@@ -1,9 +1,10 @@
-//! The host's answers to what people ask for.
+//! A host's duties: answering what people ask for, and dropping loot.
 
+use rollstep::determinism::Rng;
 use rollstep::transport::Transport;
-use rollstep::{Event, Session};
+use rollstep::{EffectEvent, Error, Event, Session};
 
-use crate::Arena;
+use crate::{Arena, DropLoot, Happening};
 
 /// The longest name, in characters.
 pub const MAX_NAME: usize = 16;
@@ -25,6 +26,22 @@ pub fn grant_wishes(session: &mut Session<Arena, impl Transport>, events: &[Even
             _ => {}
         }
     }
+}
+
+/// On the host, rolls the loot of a monster that has died. Only confirmed deaths count, or a
+/// mispredicted kill would leave its loot behind.
+pub fn drop_loot(
+    session: &mut Session<Arena, impl Transport>,
+    effect: &EffectEvent<Happening>,
+    secret_dice: &mut Rng,
+) -> Result<(), Error> {
+    if session.is_host()
+        && let EffectEvent::Confirm(effect) = effect
+        && let Some(loot) = DropLoot::roll(&effect.value, secret_dice)
+    {
+        session.send_host_command(&loot)?;
+    }
+    Ok(())
 }
 
 /// Up to `most` characters of a text from elsewhere, which may hold a terminal's escape codes.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use arena_rules::{Arena, DropLoot, Happening};
+use arena_rules::{Arena, Happening, drop_loot};
 use rollstep::determinism::Rng;
 use rollstep::transport::Transport;
 use rollstep::{EffectEvent, Error, Session};
@@ -17,19 +17,13 @@ impl Referee {
         Ok(Self(Rng::new(secret)))
     }
 
-    /// Only confirmed deaths count, or a mispredicted kill would leave its loot behind.
+    /// Drops the loot that `effect` calls for, if this is the host.
     pub fn judge(
         &mut self,
         session: &mut Session<Arena, impl Transport>,
         effect: &EffectEvent<Happening>,
     ) -> Result<(), Error> {
-        if session.is_host()
-            && let EffectEvent::Confirm(effect) = effect
-            && let Some(loot) = DropLoot::roll(&effect.value, &mut self.0)
-        {
-            session.send_host_command(&loot)?;
-        }
-        Ok(())
+        drop_loot(session, effect, &mut self.0)
     }
 
     /// For a server's match, which has no other use for its effects.

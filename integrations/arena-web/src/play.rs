@@ -3,9 +3,9 @@
 use std::error::Error;
 use std::time::Duration;
 
-use arena_rules::{Arena, CHAT_RATE, DropLoot, Hero, TICK_RATE, World, grant_wishes};
+use arena_rules::{Arena, CHAT_RATE, Hero, TICK_RATE, World, drop_loot, grant_wishes};
 use rollstep::determinism::Rng;
-use rollstep::{EffectEvent, Observer, Options, Session, Settings, Status, Tick};
+use rollstep::{Observer, Options, Session, Settings, Status, Tick};
 use rollstep_iroh::{Invite, Iroh, Relay};
 
 use crate::keys::Keys;
@@ -60,13 +60,8 @@ impl Play {
         grant_wishes(session, &events);
         session.messages().for_each(drop);
         for event in session.effects() {
-            if let EffectEvent::Confirm(effect) = event
-                && session.is_host()
-                && let Some(loot) = DropLoot::roll(&effect.value, &mut self.secret_dice)
-            {
-                // It fails only if the match has just ended.
-                _ = session.send_host_command(&loot);
-            }
+            // It fails only if the match has just ended.
+            _ = drop_loot(session, &event, &mut self.secret_dice);
         }
         // A native host at a window waits for this.
         let is_unready = session.participants().any(|it| it.id == session.id() && !it.is_ready);

@@ -161,7 +161,8 @@ impl<T: Transport> Network for Connections<T> {
     }
 }
 
-fn lower(peer: PeerId) -> rollstep_net::PeerId {
+/// The connection layer's name for a peer.
+pub(crate) fn lower(peer: PeerId) -> rollstep_net::PeerId {
     rollstep_net::PeerId::from_bytes(peer.into())
 }
 

@@ -19,6 +19,7 @@ use rollstep_core::{
 use web_time::Instant;
 
 use self::connections::Connections;
+pub(crate) use self::connections::lower;
 pub use self::target::Target;
 use crate::Options;
 use crate::transport::Transport;

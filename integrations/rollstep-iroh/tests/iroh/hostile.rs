@@ -6,7 +6,7 @@ use iroh::dns::DnsResolver;
 use iroh::endpoint::{NetReportConfig, presets};
 use iroh::{Endpoint, EndpointAddr, RelayConfig, RelayMode, RelayUrl};
 use rollstep::determinism::Rng;
-use rollstep::{Options, Settings, Target, transport::Transport};
+use rollstep::{Settings, Target, transport::Transport};
 use rollstep_iroh::{Address, Invite};
 use tokio::time::{sleep, timeout};
 
@@ -53,10 +53,8 @@ async fn pester(url: String, invite: String) {
 #[test]
 fn junk_streams_and_repeated_connections_do_not_disturb_a_match() {
     let server = RelayServer::start();
-    let mut machines = vec![Machine::host(&server.relay(), Settings::mesh(2))];
+    let mut machines = playing_pair(&server, Settings::mesh(2));
     let invite = machines[0].invite();
-    machines.push(Machine::join(&invite, Options::new()));
-    run_until(&mut machines, |it| it.is_playing_with(2));
 
     let stranger = server.runtime.spawn(pester(server.url.clone(), invite));
     run_until(&mut machines, |_| stranger.is_finished());

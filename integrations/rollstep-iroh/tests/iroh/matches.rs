@@ -10,10 +10,8 @@ use crate::support::*;
 fn players_and_spectators_join_at_the_start_or_late() {
     let server = RelayServer::start();
     for settings in [Settings::mesh(3), Settings::server(3)] {
-        let mut machines = vec![Machine::host(&server.relay(), settings.start_with(2))];
+        let mut machines = playing_pair(&server, settings.start_with(2));
         let invite = machines[0].invite();
-        machines.push(Machine::join(&invite, Options::new()));
-        run_until(&mut machines, |it| it.is_playing_with(2));
         machines.push(Machine::join(&invite, Options::new()));
         machines.push(Machine::join(&invite, Options::new().spectate()));
         run_until(&mut machines, |it| it.is_playing_with(3));
@@ -24,10 +22,8 @@ fn players_and_spectators_join_at_the_start_or_late() {
 #[test]
 fn a_restarted_guest_gets_its_slot_back_from_a_new_address() {
     let server = RelayServer::start();
-    let mut machines = vec![Machine::host(&server.relay(), Settings::server(2))];
+    let mut machines = playing_pair(&server, Settings::server(2));
     let invite = machines[0].invite();
-    machines.push(Machine::join(&invite, Options::new()));
-    run_until(&mut machines, |it| it.is_playing_with(2));
     let crashed = machines.remove(1);
     machines
         .push(Machine::join(&invite, Options::new().identity(crashed.session.identity().clone())));
@@ -54,9 +50,7 @@ fn a_mesh_outlives_its_host_and_any_player_can_invite() {
 #[test]
 fn the_goodbye_of_a_dropped_session_arrives() {
     let server = RelayServer::start();
-    let mut machines = vec![Machine::host(&server.relay(), Settings::server(2))];
-    machines.push(Machine::join(&machines[0].invite(), Options::new()));
-    run_until(&mut machines, |it| it.is_playing_with(2));
+    let mut machines = playing_pair(&server, Settings::server(2));
     machines.pop();
     run_until(&mut machines, |it| it.is_playing_with(1));
     finish(&mut machines);

@@ -111,6 +111,15 @@ pub(crate) fn run_until(machines: &mut [Machine], mut is_met: impl FnMut(&Machin
     }
 }
 
+/// A host and a guest, in play.
+#[track_caller]
+pub(crate) fn playing_pair(server: &RelayServer, settings: Settings) -> Vec<Machine> {
+    let mut machines = vec![Machine::host(&server.relay(), settings)];
+    machines.push(Machine::join(&machines[0].invite(), Options::new()));
+    run_until(&mut machines, |it| it.is_playing_with(2));
+    machines
+}
+
 /// Plays on for a while, and ends with one state and no repair.
 #[track_caller]
 pub(crate) fn finish(machines: &mut [Machine]) {
