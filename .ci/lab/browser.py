@@ -6,6 +6,7 @@ The first argument is a folder for pictures of the page. Any others select check
 import re
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from chromium import Browser, Tab
@@ -46,6 +47,19 @@ def hero(tab: Tab, name: str) -> list[int]:
     return [int(it) for it in found.groups()]
 
 
+def drive(
+    player: Tab, watcher: Tab, keys: list[str], has_worked: Callable[[list[int], list[int]], bool]
+) -> None:
+    """A hero who is stunned or has fallen ignores keys, and the world is random, so it tries again."""
+    for _ in range(8):
+        before = hero(watcher, "<b>Host</b>")
+        for key in keys:
+            player.press(key, 0.5)
+        if has_worked(before, hero(watcher, "<b>Host</b>")):
+            return
+    raise AssertionError(f"{keys} did nothing")
+
+
 def page_hosts() -> str:
     with Lab(Home(), Home(), Home()) as lab:
         browsers = [browser_in(lab, site) for site in [1, 2]]
@@ -56,15 +70,9 @@ def page_hosts() -> str:
         second.wait_for("players", "player 2")
         status = second.wait_for("status", "Playing through the relay")
 
-        before = hero(second, "<b>Host</b>")
-        first.press("KeyF")
-        first.press("KeyD", 1.0)
-        first.press("ArrowDown", 1.0)
-        first.press("Space")
-        time.sleep(0.3)
-        after = hero(second, "<b>Host</b>")
-        # A rock may be in the way of one of the two walks.
-        assert after[0] == before[0] + 2 and sum(after[1:]) > sum(before[1:]), (before, after)
+        drive(first, second, ["KeyF"], lambda old, new: new[0] == old[0] + 1)
+        drive(first, second, ["Space"], lambda old, new: new[0] == old[0] + 1)
+        drive(first, second, ["KeyD", "ArrowDown"], lambda old, new: sum(new[1:]) > sum(old[1:]))
         second.photograph(PICTURES / "playing.png")
 
         summary = native.summary()
