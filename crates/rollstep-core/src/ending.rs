@@ -75,7 +75,9 @@ impl Ending {
         if let Some(host) = host.as_deref_mut().filter(|_| may_decide && !cx.life.is_frozen()) {
             self.decide(cx, host, hash, is_overdue);
         }
-        if self.finished.is_none() && self.final_hash == Some(hash) {
+        // A view is the server's word as it stands.
+        let is_right = self.final_hash.is_some_and(|it| it == hash || cx.is_viewer());
+        if self.finished.is_none() && is_right {
             self.finished = Some(cx.now);
             cx.events.push(Event::Ended { tick, hash });
             cx.tell_host(ToHost::Finished { round: cx.life.round() });
@@ -118,7 +120,8 @@ impl Ending {
                 return cx.life.decide();
             }
             self.final_hash = Some(hash);
-            host.send_final(cx, hash);
+            // Even its hash would tell something of a world that is hidden.
+            host.send_final(cx, if cx.settings.has_views() { 0 } else { hash });
         }
     }
 }

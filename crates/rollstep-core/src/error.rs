@@ -39,7 +39,7 @@ pub enum Error {
     /// The command takes this many bytes, more than [`MAX_COMMAND_BYTES`].
     #[error("the command takes {0} bytes, and the limit is {MAX_COMMAND_BYTES}")]
     CommandTooLarge(usize),
-    /// A profile or a message is larger than its [limit](crate::limits).
+    /// A profile, a message or a part of a view is larger than its [limit](crate::limits).
     #[error("the {what} takes {size} bytes, and the limit is {limit}")]
     #[non_exhaustive]
     TooLarge {
@@ -48,6 +48,19 @@ pub enum Error {
         /// Its size in bytes.
         size: usize,
         /// The limit in bytes.
+        limit: usize,
+    },
+    /// A view, or an entity in it, has more parts than its [limit](crate::limits).
+    #[error("{whole} has {count} {what}, and the limit is {limit}")]
+    #[non_exhaustive]
+    TooMany {
+        /// What has them.
+        whole: &'static str,
+        /// What they are.
+        what: &'static str,
+        /// How many there are.
+        count: usize,
+        /// How many there may be.
         limit: usize,
     },
     /// Nobody who is here goes by that slot or id.

@@ -36,6 +36,7 @@ mod roster;
 mod settings;
 mod stats;
 mod timeline;
+mod view;
 mod wire;
 
 #[cfg(fuzzing)]
@@ -52,7 +53,8 @@ pub use error::{Error, Refusal};
 pub use event::{Disconnection, Event, LeaveReason, Outcome};
 pub use game::{
     Cause, Command, Commands, Confirmed, ConfirmedState, Effect, EffectEvent, EffectId, Effects,
-    Game, Messages, Observer, Profiles, Record, Save, Step, StepOutcome,
+    Entities, EntityEvent, Game, Messages, Observer, Profiles, Record, Save, Step, StepOutcome,
+    View,
 };
 pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick, Who};
 pub use messenger::Message;

@@ -28,6 +28,16 @@ pub const MAX_QUEUED_EVENTS: usize = 4096;
 pub const MAX_QUEUED_EFFECTS: usize = 65_536;
 /// Inputs that may be set between two updates.
 pub const MAX_QUEUED_INPUTS: usize = 4096;
+/// Entities in one view.
+pub const MAX_VIEW_ENTITIES: usize = 65_536;
+/// Numbers in one of them. A variant, an option and a length count as one each, and so do eight bytes of text.
+pub const MAX_ENTITY_NUMBERS: usize = 96;
+/// Numbers in its id, counted likewise.
+pub const MAX_ENTITY_ID_NUMBERS: usize = 4;
+/// Bytes of a view's serialized predicted part.
+pub const MAX_PREDICTED_BYTES: usize = 32 << 10;
+/// Bytes of one serialized effect in a view.
+pub const MAX_VIEW_EFFECT_BYTES: usize = 16 << 10;
 
 pub(crate) const TICK_RATES: std::ops::RangeInclusive<u32> = 10..=240;
 /// How far back a step may look.
@@ -59,6 +69,8 @@ pub(crate) const MAX_BACKLOG_BYTES: usize = 64 << 20;
 pub(crate) const MAX_DIFFERENCES: usize = 32;
 /// Bodies of large commands that a guest holds.
 pub(crate) const MAX_HELD_BODY_BYTES: usize = 256 << 20;
+/// The versions of entities that a viewer holds, and likewise the views that wait for their ticks.
+pub(crate) const MAX_HELD_VIEW_BYTES: usize = 128 << 20;
 
 /// Makes text from elsewhere safe to log or show: no control characters, and a bounded length.
 pub(crate) fn tidy(text: &str) -> String {

@@ -66,6 +66,7 @@ pub struct Settings {
     pub(crate) prediction_window: Duration,
     pub(crate) fixed_delay: Option<u32>,
     pub(crate) max_rewind: Duration,
+    pub(crate) views: Option<Views>,
     pub(crate) wait_for_all: bool,
     pub(crate) hash_interval: u32,
     pub(crate) keep_states: u32,
@@ -83,6 +84,18 @@ pub struct Settings {
     pub(crate) saved_seats: Vec<(PeerId, Players)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Views {
+    rate: u32,
+    budget: u32,
+}
+
+impl Default for Views {
+    fn default() -> Self {
+        Self { rate: 0, budget: 128_000 }
+    }
+}
+
 impl Settings {
     /// A peer-to-peer match with this many player slots, at most 16.
     pub fn mesh(players: usize) -> Self {
@@ -98,6 +111,7 @@ impl Settings {
             prediction_window: Duration::from_millis(750),
             fixed_delay: None,
             max_rewind: Duration::ZERO,
+            views: None,
             wait_for_all: false,
             hash_interval: 1,
             keep_states: 0,
@@ -166,6 +180,19 @@ impl Settings {
     /// 2 s. A player needs their round trip and about 100 ms. Default: 0, for none.
     pub fn max_rewind(self, limit: Duration) -> Self {
         Self { max_rewind: limit, ..self }
+    }
+
+    /// Has a server send each client only its [`view`](crate::Game::view), this many times a
+    /// second: from 5 to 240, and never more than once a tick. Default: everybody has the whole world.
+    pub fn views(self, per_second: u32) -> Self {
+        Self { views: Some(Views { rate: per_second, ..self.views.unwrap_or_default() }), ..self }
+    }
+
+    /// The bytes a second that one client's [`views`](Self::views) may take, from 1,000 to
+    /// 16,000,000, without effects, encryption and IP headers. Default: 128,000.
+    pub fn view_budget(self, bytes_per_second: u32) -> Self {
+        let views = Views { budget: bytes_per_second, ..self.views.unwrap_or_default() };
+        Self { views: Some(views), ..self }
     }
 
     /// Makes a server wait for every player's input instead of sealing ticks on its own clock.
@@ -255,10 +282,25 @@ impl Settings {
         if self.message_rate != 0 {
             within("message_rate", self.message_rate, 2_000..=64_000)?;
         }
+        self.check_views()?;
         within("saved seats", self.saved_seats.len(), 0..=MAX_PLAYERS)?;
         within("first_tick", self.first_tick.get(), 0..=1 << 44)?;
         let last_tick = self.last_tick.map_or(u64::MAX, Tick::get);
         within("last_tick", last_tick, self.first_tick.get() + 1..=u64::MAX)
+    }
+
+    fn check_views(&self) -> Result<(), Error> {
+        let Some(Views { rate, budget }) = self.views else { return Ok(()) };
+        within("views", rate, 5..=240)?;
+        within("view_budget", budget, 1_000..=16_000_000)?;
+        let (name, problem) = if self.is_mesh() {
+            ("views", "need a server: in a mesh, everybody runs the whole world")
+        } else if !self.spectator_delay.is_zero() {
+            ("spectator_delay", "can't be combined with views, which show the present")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Setting { name, problem: problem.to_owned() })
     }
 
     /// Holds a host's settings against those that a joiner expects, and names the first that differs.
@@ -277,9 +319,9 @@ impl Settings {
         }
         compare! {
             topology, players, start_with, start, tick_rate, send_rate, mode, auto_threshold,
-            prediction_window, fixed_delay, max_rewind, wait_for_all, hash_interval, keep_states,
-            repair_budget, timeout, grace, spectators, spectator_delay, message_rate, first_tick,
-            last_tick
+            prediction_window, fixed_delay, max_rewind, views, wait_for_all, hash_interval,
+            keep_states, repair_budget, timeout, grace, spectators, spectator_delay, message_rate,
+            first_tick, last_tick
         }
         None
     }
@@ -316,6 +358,28 @@ impl Settings {
 
     pub(crate) fn is_mesh(&self) -> bool {
         self.topology == Topology::Mesh
+    }
+
+    pub(crate) fn has_views(&self) -> bool {
+        self.views.is_some()
+    }
+
+    /// Without views, every tick's state is known.
+    pub(crate) fn view_rate(&self) -> u32 {
+        self.views.map_or(self.tick_rate, |views| views.rate.min(self.tick_rate))
+    }
+
+    pub(crate) fn view_bytes(&self) -> u32 {
+        self.views.map_or(0, |views| views.budget)
+    }
+
+    pub(crate) fn view_interval(&self) -> Duration {
+        Duration::new(0, 1_000_000_000 / self.view_rate())
+    }
+
+    /// The most ticks from one view to the next.
+    pub(crate) fn view_ticks(&self) -> u64 {
+        self.tick_rate.div_ceil(self.view_rate()).into()
     }
 
     pub(crate) fn max_delay(&self) -> u32 {

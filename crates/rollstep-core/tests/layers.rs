@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 /// Each may import only those before it.
-const LAYERS: &str = "wire record game link context timeline commands authority pacing repair \
-                      files journal election replication roster guest host engine hostile";
+const LAYERS: &str = "wire record game link context view timeline commands authority pacing \
+                      repair files journal election replication roster guest host engine hostile";
 
 fn sources(directory: &Path) -> Vec<(String, String)> {
     let read = |path: &Path| match path.is_dir() {

@@ -59,7 +59,8 @@ pub mod unhashed {
     mark_functions!(marks::UNHASHED);
 }
 
-/// Every float in the field counts only to this many decimals, from 0 to 6.
+/// Every float in the field counts only to this many decimals, from 0 to 6. In an entity of a view, it is also
+/// sent to only that many.
 ///
 /// Two close values can still round apart, so this makes false alarms rare rather than impossible.
 #[derive(Debug)]

@@ -36,6 +36,8 @@ mod scalar;
 mod shared;
 mod shared_map;
 mod type_names;
+#[doc(hidden)]
+pub mod words;
 
 pub use checked::encode_checked;
 pub use decode::decode;

@@ -247,6 +247,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
 
     /// Checks that all machines confirmed the same records, and that each of their hashes equals
     /// that of a plain loop over those records from `world`, the state that the match began with.
+    /// Of a client with a view, it checks what that knows of the records: its own input.
     pub fn check(&self, world: G) -> Result<(), Divergence> {
         self.check_but(world, |_, _| false)
     }
@@ -311,8 +312,10 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
                 Reverse(stay.start()),
             )
         };
-        let (_, last) = self.stays().max_by_key(rank).ok_or(Divergence::NoHistory)?;
-        Canon::trace(last, &self.stays().map(|(_, stay)| stay).collect::<Vec<_>>())
+        let is_whole = |id: MachineId| self[id].session.is_host() || !self[id].session.has_views();
+        let stays = || self.stays().filter(|(id, _)| is_whole(*id));
+        let (_, last) = stays().max_by_key(rank).ok_or(Divergence::NoHistory)?;
+        Canon::trace(last, &stays().map(|(_, stay)| stay).collect::<Vec<_>>())
     }
 
     fn stays(&self) -> impl Iterator<Item = (MachineId, &Stay<G>)> {

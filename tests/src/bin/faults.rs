@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clap::Parser;
-use rollstep_tests::run_seed;
+use rollstep_tests::{run_seed, run_view_seed};
 
 /// Plays matches with injected faults, in virtual time.
 #[derive(Parser)]
@@ -18,6 +18,9 @@ struct Args {
     /// How many to run at once [default: one for each core]
     #[arg(long)]
     threads: Option<std::num::NonZeroUsize>,
+    /// Play matches with views
+    #[arg(long)]
+    views: bool,
     /// Print the engine's log
     #[arg(long)]
     log: bool,
@@ -32,11 +35,12 @@ fn main() -> ExitCode {
             .init();
     }
     let [next, failures, faults, finished, seconds] = [0; 5].map(AtomicU64::new);
+    let run = if args.views { run_view_seed } else { run_seed };
     let work = || {
         for offset in std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
             .take_while(|&offset| offset < args.count)
         {
-            match run_seed(args.seed.wrapping_add(offset)) {
+            match run(args.seed.wrapping_add(offset)) {
                 Ok(summary) => {
                     faults.fetch_add(summary.faults.into(), Relaxed);
                     finished.fetch_add((summary.matches > 0).into(), Relaxed);

@@ -47,7 +47,8 @@ impl Predictor for InputPredictor<'_> {
         }
         record.advance(&[]);
         let tick = record.tick;
-        for seat in settled.roster.active().filter(|seat| seat.first_input <= tick) {
+        let is_stepped = |seat: &&Seat| seat.peer == cx.me || !cx.settings.has_views();
+        for seat in settled.roster.active().filter(is_stepped).filter(|it| it.first_input <= tick) {
             let bots = settled.roster.bots_of(seat);
             let own = (seat.peer == cx.me).then(|| self.controls.inputs_at(cx, tick)).flatten();
             if let Some(inputs) = own {

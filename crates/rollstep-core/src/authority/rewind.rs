@@ -22,6 +22,8 @@ pub(super) fn next_limit(cx: &Context, peer: &Peer, old: u16) -> u16 {
     // A delay that the match imposes holds the picture back, however short the link is.
     let imposed = settings.fixed_delay.map_or(0, |delay| u64::from(delay + INTERVALS));
     let needed = settings.ticks(link + INTERVALS * interval + ALLOWANCE).max(imposed);
+    // A client draws between two views, and stays behind by one more in case that is lost.
+    let needed = needed + 2 * (settings.view_ticks() - 1);
     let needed = needed.min(cx.roster().max_rewind.into()) as u16;
     // Every change costs the clients a rollback, so it does not follow a flicker of one tick.
     let may_fall = needed + 1 < old && cx.head().get().is_multiple_of(FALL_INTERVAL);

@@ -68,6 +68,11 @@ impl Context {
         self.host() == Some(self.me)
     }
 
+    /// Whether this participant has a view in place of the whole world.
+    pub(crate) fn is_viewer(&self) -> bool {
+        self.settings.has_views() && !self.is_host()
+    }
+
     pub(crate) fn host_peer(&self) -> Option<&Peer> {
         self.peers.get(self.host()?)
     }

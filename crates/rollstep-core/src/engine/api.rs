@@ -13,8 +13,9 @@ use crate::overview::{peer_stats, planned_mode, status};
 use crate::replication::receive;
 use crate::roster::{Departure, on_connected, on_disconnected, on_replaced};
 use crate::{
-    CommandId, Commands, Config, EffectEvent, Effects, Error, Event, Game, InputDelay, Mode,
-    Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick, Topology, Waiting,
+    CommandId, Commands, Config, EffectEvent, Effects, Entities, EntityEvent, Error, Event, Game,
+    InputDelay, Mode, Observer, PeerId, PeerStats, Player, Players, Settings, Stats, Status, Tick,
+    Topology, Waiting,
 };
 
 /// One participant of a match, as a pure state machine: time and datagrams go in, and datagrams and
@@ -69,9 +70,10 @@ impl<G: Game> Engine<G> {
 
     /// Takes in a datagram that is known to come from `from`.
     pub fn receive(&mut self, now: Duration, from: PeerId, datagram: &[u8]) {
-        let Core { cx, host, repair, .. } = &mut *self.core;
+        let Core { cx, host, repair, views, .. } = &mut *self.core;
+        let views = views.as_deref_mut().filter(|_| cx.host() == Some(from));
         let follower = host.as_mut().and_then(|host| host.follower(from));
-        if let Some((tick, chain)) = receive(cx, now, from, follower.as_deref(), datagram) {
+        if let Some((tick, chain)) = receive(cx, now, from, (follower, views), datagram) {
             repair.on_claim(tick, chain);
         }
     }
@@ -183,6 +185,11 @@ impl<G: Game> Engine<G> {
         self.core.cx.settings.topology
     }
 
+    /// Whether the match has views.
+    pub fn has_views(&self) -> bool {
+        self.core.cx.settings.has_views()
+    }
+
     /// Ticks a second.
     pub fn tick_rate(&self) -> u32 {
         self.core.cx.settings.tick_rate
@@ -233,7 +240,9 @@ impl<G: Game> Engine<G> {
 
     /// Asks the host for its state. The host has nobody to ask.
     pub fn request_repair(&mut self) {
-        if !self.is_host() {
+        if self.core.cx.is_viewer() {
+            self.core.timeline.distrust_predictions();
+        } else if !self.is_host() {
             self.core.repair.request();
         }
     }
@@ -371,5 +380,23 @@ impl<G: Effects> Engine<G> {
     /// The oldest unread effect event.
     pub fn next_effect(&mut self) -> Option<EffectEvent<G::Effect>> {
         self.core.timeline.effects.pop_decoded()
+    }
+}
+
+impl<G: Entities> Engine<G> {
+    /// The entities in this machine's view.
+    pub fn entities(&self) -> impl Iterator<Item = (G::EntityId, G::Entity)> {
+        let settled = &self.core.timeline.settled;
+        settled.entities.iter::<G>(settled.tick()).map(|(id, entity, _)| (id, entity))
+    }
+
+    /// One of them.
+    pub fn entity(&self, id: &G::EntityId) -> Option<G::Entity> {
+        self.core.timeline.settled.entities.get::<G>(id)
+    }
+
+    /// Those that have left the view since the last call, and then those that have entered it.
+    pub fn entity_events(&mut self) -> Vec<EntityEvent<G::EntityId, G::Entity>> {
+        self.core.timeline.settled.entities.take_events::<G>()
     }
 }

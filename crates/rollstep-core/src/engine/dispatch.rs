@@ -6,10 +6,11 @@ use crate::commands::{LargeCommand, expect_body, store_body};
 use crate::context::Network;
 use crate::game::world::World;
 use crate::limits::tidy;
-use crate::link::message::{Goodbye, Message, Notice, ToGuest};
+use crate::link::message::{Goodbye, Message, Notice, ToGuest, Welcome};
 use crate::link::{Cargo, Delivery, Download};
 use crate::replication::accept_records;
 use crate::roster::{on_goodbye, on_lookup, on_stray_hello};
+use crate::view::ViewReceiver;
 use crate::{Error, PeerId, Refusal};
 
 /// Bounds the time that one peer can take of an update.
@@ -132,9 +133,11 @@ impl Core {
                     greeting,
                 );
             }
-            ToGuest::Welcome(welcome) => {
-                self.timeline.unload();
-                self.membership.on_welcome(cx, welcome);
+            ToGuest::Welcome(welcome) => self.on_welcome(welcome, None),
+            ToGuest::ViewWelcome(welcome, stay) => self.on_welcome(welcome, Some(stay)),
+            ToGuest::Effects { effects, follows_loss } => {
+                let result = self.views.as_mut().map(|it| it.on_effects(effects, follows_loss));
+                result.and_then(Result::err).into_iter().for_each(|error| cx.fail(error));
             }
             ToGuest::Outcome(id, outcome) => self.outbox.resolve(id, outcome),
             ToGuest::Offer(offer) => self.repair.on_offer(cx, &self.timeline, offer),
@@ -145,6 +148,15 @@ impl Core {
             }
             ToGuest::Final { .. } => {}
         }
+    }
+
+    fn on_welcome(&mut self, welcome: Welcome, stay: Option<u8>) {
+        if stay.is_some() != self.cx.settings.has_views() {
+            return self.cx.fail(Error::Protocol("its state does not suit the setting `views`"));
+        }
+        self.timeline.unload();
+        self.views = stay.map(|stay| Box::new(ViewReceiver::new(stay, welcome.record.tick)));
+        self.membership.on_welcome(&mut self.cx, welcome);
     }
 
     fn on_transfer(&mut self, world: &mut dyn World, from: PeerId, download: Download) {

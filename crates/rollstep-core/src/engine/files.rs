@@ -6,6 +6,7 @@ use super::Engine;
 use crate::Game;
 use crate::files::snapshot::write_snapshot;
 use crate::files::{FileError, Recording};
+use crate::journal::check_is_whole;
 
 impl<G: Game> Engine<G> {
     /// Starts to record into the writer that `open` makes, which is not called if it can't.
@@ -17,6 +18,7 @@ impl<G: Game> Engine<G> {
         if self.core.cx.life.is_closed() {
             return Err(FileError::NotNow("the session is closed"));
         }
+        check_is_whole(&self.core.cx)?;
         if self.is_recording() {
             return Err(FileError::NotNow("the session is recording already"));
         }
@@ -41,11 +43,13 @@ impl<G: Game> Engine<G> {
 
     /// The report of the latest desync.
     pub fn desync_report(&self) -> Result<&[u8], FileError> {
+        check_is_whole(&self.core.cx)?;
         self.core.journal.report()
     }
 
     /// Writes the confirmed state as a snapshot file.
     pub fn write_snapshot(&mut self, game: &G, out: impl Write) -> Result<(), FileError> {
+        check_is_whole(&self.core.cx)?;
         let record = self.core.timeline.settled.record.clone();
         if record.inputs.is_empty() {
             return Err(FileError::NotNow("the match has no state yet"));

@@ -25,6 +25,7 @@ use crate::pacing::{Pacer, Stalls};
 use crate::replication::{Bulletin, Sender, forget_records};
 use crate::roster::{Bans, Departure, Seating, answer_seekers, watch_peers};
 use crate::timeline::Timeline;
+use crate::view::ViewReceiver;
 
 /// Time-outs and policies are looked at this often, unless something happens.
 const CHORES_INTERVAL: Duration = Duration::from_millis(60);
@@ -36,6 +37,8 @@ struct Core {
     host: Option<Host>,
     membership: Membership,
     repair: RepairClient,
+    /// Set while this participant follows a match through views.
+    views: Option<Box<ViewReceiver>>,
     election: Election,
     seating: Seating,
     bans: Bans,
@@ -65,6 +68,7 @@ impl Core {
             pacer: Pacer::new(cx.config.mode.unwrap_or(cx.settings.mode)),
             cx,
             repair: RepairClient::default(),
+            views: None,
             election: Election::default(),
             seating: Seating::default(),
             bans: Bans::default(),
@@ -112,7 +116,7 @@ impl Core {
         // Input does not wait for a rollback.
         self.send_statuses(net, Bulletin::output(&self.cx) != output);
         if is_active {
-            self.simulate(world);
+            self.simulate(world, net);
         }
         self.sender.flush(&mut self.cx, net);
 
@@ -200,24 +204,28 @@ impl Core {
         self.pacer.hold_back(&self.cx, self.timeline.settled.tick());
     }
 
-    fn simulate(&mut self, world: &mut dyn World) {
+    fn simulate(&mut self, world: &mut dyn World, net: &mut dyn Network) {
         let (mut has_stepped, mut is_due) = (false, false);
         if self.timeline.is_loaded() {
             (has_stepped, is_due) = self.run_ticks(world);
             self.move_commands();
+            self.send_views(world, net);
         }
         let Self { cx, timeline, host, .. } = self;
-        self.pacer.draw(cx, timeline.present());
+        self.pacer.draw(cx, timeline.present(), timeline.stride());
         self.stalls.update(cx, has_stepped, is_due);
         let is_settled = self.election.is_settled();
         let is_wrong = self.ending.update(cx, world, timeline, host.as_mut(), is_settled);
         if self.ending.is_finished() {
             self.outbox.conclude(cx, &timeline.settled);
         }
-        match host {
+        match (host.as_mut(), &mut self.views) {
             _ if !timeline.is_loaded() => {}
-            Some(host) => host.serve_repairs(cx, world, &timeline.settled),
-            None => {
+            (Some(host), _) => host.serve_repairs(cx, world, &timeline.settled),
+            (None, Some(views)) => {
+                timeline.adopt_effects(&mut views.arrivals, self.ending.is_finished())
+            }
+            (None, None) => {
                 // The game has been told the result, which a later host must not change.
                 if self.ending.is_finished() {
                     self.repair.drop_claims();
@@ -244,8 +252,19 @@ impl Core {
         }
         outbox.postpone(cx, timeline.present());
         let reach = self.pacer.reach(cx);
-        let steps = timeline.advance(cx, world, &InputPredictor { controls, outbox }, reach);
+        let views = self.views.as_mut().map(|views| &mut views.arrivals);
+        let steps = timeline.advance(cx, world, &InputPredictor { controls, outbox }, reach, views);
         (steps > 0, timeline.present() < reach.due)
+    }
+
+    fn send_views(&mut self, world: &dyn World, net: &mut dyn Network) {
+        let Self { cx, sender, timeline: Timeline { settled, .. }, .. } = self;
+        if let Some(host) = self.host.as_mut().filter(|_| cx.settings.has_views()) {
+            host.serve_views(cx, |cx, index, follower| {
+                sender.send_view(cx, net, (world, settled), index, follower)
+            });
+            settled.forget_viewed(cx);
+        }
     }
 
     fn move_commands(&mut self) {
@@ -272,7 +291,8 @@ impl Core {
         for index in 0..self.cx.peers.len() {
             let id = self.cx.peers[index].id;
             let follower = self.host.as_mut().and_then(|host| host.follower(id));
-            self.sender.send_status(&mut self.cx, net, &bulletin, index, follower);
+            let views = self.views.as_deref_mut().filter(|_| self.cx.host() == Some(id));
+            self.sender.send_status(&mut self.cx, net, &bulletin, index, (follower, views));
         }
     }
 

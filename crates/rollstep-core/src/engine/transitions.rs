@@ -54,6 +54,7 @@ impl Core {
     fn end_stay(&mut self) {
         self.begin_stay();
         self.timeline.unload();
+        self.views = None;
     }
 
     /// Whatever this participant had asked of the host, or been told by it, is void.

@@ -47,11 +47,11 @@ pub(crate) fn encode_message(
     encode_up_to("message", message, MAX_MESSAGE_BYTES)
 }
 
-fn encode_up_to(
+pub(super) fn encode_up_to<B: From<Vec<u8>>>(
     what: &'static str,
     value: &(impl Serialize + DeserializeOwned),
     limit: usize,
-) -> Result<Arc<[u8]>, Error> {
+) -> Result<B, Error> {
     let bytes: Vec<u8> = encode(what, value)?;
     if bytes.len() > limit {
         return Err(Error::TooLarge { what, size: bytes.len(), limit });

@@ -2,20 +2,26 @@
 
 pub(crate) mod codec;
 mod effect;
+mod entities;
 mod observer;
 mod step;
 mod tick_record;
+mod view;
 pub(crate) mod world;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::effect::{Effect, EffectEvent, EffectId};
+pub use self::entities::EntityEvent;
+pub(crate) use self::entities::{Key, Sightings, Words, key_of};
 pub use self::observer::{Cause, Confirmed, ConfirmedState, Observer};
 pub use self::step::{Command, Step};
 pub(crate) use self::step::{Emitted, Output, Payload};
 pub use self::tick_record::{Record, StepOutcome};
-use crate::Player;
+pub use self::view::View;
+pub(crate) use self::view::{Listing, RawView, Row};
+use crate::{Player, Players};
 
 /// A deterministic simulation: the same state and the same inputs give the same next state, on
 /// every machine.
@@ -88,6 +94,14 @@ pub trait Game: Save + Sized {
         input
     }
 
+    /// Says what the machine of `viewer` may know, in a match with [`views`](crate::Settings::views).
+    /// A spectator has no players, and a joiner's are not in the world yet.
+    ///
+    /// A client calls it too, on its own part of the world, to tell whether it predicted that right.
+    fn view(&self, viewer: Players, out: &mut View<Self>) {
+        let _ = (viewer, out);
+    }
+
     /// Hashes a snapshot, the same on every platform. Default: all of it, through serde.
     fn hash(&self, snapshot: &Self::Snapshot) -> u64 {
         rollstep_determinism::hash(snapshot)
@@ -153,6 +167,16 @@ pub trait Commands: Game {
 pub trait Effects: Game {
     /// Something to show or play.
     type Effect: Serialize + DeserializeOwned;
+}
+
+/// Opts a game into entities: what its [`view`](Game::view) shows a client with [`View::entity`].
+pub trait Entities: Game {
+    /// Names an entity for as long as it exists, in at most 4 numbers. Viewers get to know it.
+    type EntityId: Serialize + DeserializeOwned;
+
+    /// What it takes to draw one, in at most 96 numbers. Floats that are marked as
+    /// [`Rounded`](rollstep_determinism::field::Rounded) take far fewer bytes.
+    type Entity: Serialize + DeserializeOwned;
 }
 
 /// Opts a game into profiles: what the host attaches to a player, and no client can forge. Its step

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Game, Record, Save};
+use super::{Entities, Game, Record, Save, Sightings};
 use crate::record::RawRecord;
 use crate::{Players, Tick};
 
@@ -46,7 +46,8 @@ pub trait Observer<G> {
 
     /// A state is final here: one that was loaded, or a confirmed tick's. None is skipped, however
     /// many one update confirms. A repair goes back to the host's state, and reports those from
-    /// there on a second time.
+    /// there on a second time. A client with a view has a state for each view, and reports it again
+    /// when more of its entities arrive.
     fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
         let _ = state;
     }
@@ -177,6 +178,7 @@ pub(super) trait Source<G> {
 /// The state of a confirmed tick. The live world may be many ticks ahead of it.
 pub struct ConfirmedState<'a, G> {
     pub(super) record: &'a RawRecord,
+    pub(super) entities: &'a Sightings,
     pub(super) source: &'a dyn Source<G>,
 }
 
@@ -203,6 +205,14 @@ impl<G> ConfirmedState<'_, G> {
         G: Save,
     {
         self.source.snapshot()
+    }
+}
+
+impl<G: Entities> ConfirmedState<'_, G> {
+    /// The entities in this machine's view, each with the tick that it is known for. That is an
+    /// earlier one than the state's if news of it was lost, or had to wait.
+    pub fn entities(&self) -> impl Iterator<Item = (G::EntityId, G::Entity, Tick)> {
+        self.entities.iter::<G>(self.tick())
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) type Payload = SmallVec<[u8; 32]>;
 pub(crate) struct Emitted {
     pub(crate) key: Option<u64>,
     pub(crate) held: bool,
+    /// The players whose machines show it, if not all do.
+    pub(crate) to: Option<Players>,
     pub(crate) payload: Payload,
 }
 
@@ -92,7 +94,7 @@ impl<'a, G: Game> Step<'a, G> {
         output: &mut Output,
     ) {
         inputs.resize_with(record.inputs.len(), Default::default);
-        for player in record.roster.present {
+        for player in record.players() {
             inputs[player.index()] = record.input(player).decode();
         }
         output.clear();
@@ -118,20 +120,28 @@ impl<'a, G: Game> Step<'a, G> {
         1.0 / self.tick_rate() as f32
     }
 
+    /// Whether it runs on the whole world, as it does everywhere but on a client of a match with
+    /// [`views`](crate::Settings::views). Put what only the server may do behind it.
+    ///
+    /// Where it does not, the step is given only that client's players and commands.
+    pub fn has_whole_world(&self) -> bool {
+        self.record.viewer.is_none()
+    }
+
     /// Who is in the match on this tick.
     pub fn players(&self) -> Players {
-        self.record.roster.present
+        self.record.players()
     }
 
     /// Who enters the match on this tick, or comes back to it. On the first tick, everybody.
     pub fn joined(&self) -> Players {
-        self.record.joined
+        self.record.visible(self.record.joined)
     }
 
     /// Who is out of the match from this tick on. A slot that changes hands, as to or from a bot, is
     /// among the [`joined`](Self::joined) too.
     pub fn left(&self) -> Players {
-        self.record.left()
+        self.record.visible(self.record.left())
     }
 
     /// The input of each player in the match, in slot order.
@@ -213,24 +223,36 @@ impl<G: Effects> Step<'_, G> {
     /// Emits an effect, shown as soon as this tick is predicted. A resimulation that emits an equal
     /// one on the same tick does not show it again.
     pub fn emit(&mut self, effect: G::Effect) {
-        self.push_effect(None, false, &effect);
+        self.push_effect(None, false, None, &effect);
     }
 
     /// Emits an effect that stays the same one when a correction changes its value or moves it by
     /// up to two ticks, as long as it comes with the same `key`.
     pub fn emit_keyed(&mut self, key: u64, effect: G::Effect) {
-        self.push_effect(Some(key), false, &effect);
+        self.push_effect(Some(key), false, None, &effect);
     }
 
     /// Emits an effect that is held back until nothing can void this tick, and so is never cancelled:
     /// until the host's state is known to agree and, in a mesh, every player has confirmed the tick.
     pub fn emit_confirmed(&mut self, effect: G::Effect) {
-        self.push_effect(None, true, &effect);
+        self.push_effect(None, true, None, &effect);
     }
 
-    fn push_effect(&mut self, key: Option<u64>, held: bool, effect: &G::Effect) {
+    /// Like [`emit`](Self::emit), for an effect that only the machines of these players show. With
+    /// [`views`](crate::Settings::views) they get it whatever the view says, and nobody else does.
+    pub fn emit_to(&mut self, players: impl Into<Players>, effect: G::Effect) {
+        self.push_effect(None, false, Some(players.into()), &effect);
+    }
+
+    fn push_effect(
+        &mut self,
+        key: Option<u64>,
+        held: bool,
+        to: Option<Players>,
+        effect: &G::Effect,
+    ) {
         match encode("effect", effect) {
-            Ok(payload) => self.output.effects.push(Emitted { key, held, payload }),
+            Ok(payload) => self.output.effects.push(Emitted { key, held, to, payload }),
             Err(error) => self.output.fault = Some(error),
         }
     }

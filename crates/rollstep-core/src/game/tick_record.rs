@@ -54,12 +54,12 @@ impl<G: Game> Record<G> {
 
     /// The input of each player in the match, in slot order.
     pub fn inputs(&self) -> impl Iterator<Item = (Player, G::Input)> {
-        self.raw.roster.present.iter().map(|player| (player, self.raw.input(player).decode()))
+        self.raw.players().iter().map(|player| (player, self.raw.input(player).decode()))
     }
 
     /// One player's input, if they are in the match.
     pub fn input_of(&self, player: Player) -> Option<G::Input> {
-        self.raw.roster.present.contains(player).then(|| self.raw.input(player).decode())
+        self.raw.players().contains(player).then(|| self.raw.input(player).decode())
     }
 
     /// Whether the host plays this slot in a person's place.
@@ -150,7 +150,8 @@ impl<G> Clone for Record<G> {
     }
 }
 
-/// Records are equal if they give a step the same things to act on.
+/// Records are equal if they give a step the same things to act on. One from a client with a view is
+/// compared only in what that client knows.
 impl<G> PartialEq for Record<G> {
     fn eq(&self, other: &Self) -> bool {
         self.raw.tick == other.raw.tick && self.raw.steps_like(&other.raw)
@@ -160,7 +161,7 @@ impl<G> PartialEq for Record<G> {
 impl<G> fmt::Debug for Record<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let raw = &self.raw;
-        let inputs = raw.roster.present.iter().map(|player| (player.index(), raw.input(player)));
+        let inputs = raw.players().iter().map(|player| (player.index(), raw.input(player)));
         f.debug_struct("Record")
             .field("tick", &raw.tick.get())
             .field("inputs", &inputs.collect::<Vec<_>>())

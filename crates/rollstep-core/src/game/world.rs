@@ -8,11 +8,14 @@ use rollstep_determinism::Difference;
 
 use super::codec::{self, encode_input};
 use super::observer::Source;
-use super::{Cause, Confirmed, ConfirmedState, Game, Observer, Output, Save, Step};
-use crate::limits::{MAX_DIFFERENCES, tidy};
+use super::{
+    Cause, Confirmed, ConfirmedState, Emitted, Game, Observer, Output, RawView, Save, Sightings,
+    Step, View,
+};
+use crate::limits::{MAX_DIFFERENCES, MAX_PREDICTED_BYTES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
-use crate::{Error, Player, Tick};
+use crate::{Error, Player, Players, Tick};
 
 /// A handle on a snapshot. Its buffer is reused once the last handle is gone.
 #[derive(Clone)]
@@ -26,7 +29,7 @@ pub(crate) enum Observation<'a> {
     AfterReset(Tick),
     Confirmed(&'a RawRecord, Option<u64>),
     /// A confirmed state, which is the live world for `None`.
-    State(&'a RawRecord, Option<&'a Saved>),
+    State(&'a RawRecord, Option<&'a Saved>, &'a Sightings),
 }
 
 /// Where a method takes `Option<&Saved>`, `None` means the live world.
@@ -47,6 +50,15 @@ pub(crate) trait World {
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error>;
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error>;
     fn diff(&self, left: &Saved, right: &Saved) -> Vec<Difference>;
+    /// The view of the live world, which may let through some of the `emitted` effects.
+    fn view(
+        &self,
+        viewer: Players,
+        emitted: &[(Tick, Emitted)],
+        out: &mut RawView,
+    ) -> Result<(), Error>;
+    /// The hash of that view's predicted part.
+    fn view_hash(&self, viewer: Players) -> Option<u64>;
     fn observe(&mut self, moment: Observation<'_>);
 }
 
@@ -224,6 +236,21 @@ impl<G: Game> World for Lent<'_, G> {
         rollstep_determinism::diff(self.store.get(left), self.store.get(right), MAX_DIFFERENCES)
     }
 
+    fn view(
+        &self,
+        viewer: Players,
+        emitted: &[(Tick, Emitted)],
+        out: &mut RawView,
+    ) -> Result<(), Error> {
+        let part = View::run(self.game, viewer, emitted, Some(out))?;
+        out.predicted = codec::encode_up_to("predicted part", &part, MAX_PREDICTED_BYTES)?;
+        Ok(())
+    }
+
+    fn view_hash(&self, viewer: Players) -> Option<u64> {
+        Some(self.game.hash(&View::run(self.game, viewer, &[], None).ok()?))
+    }
+
     fn observe(&mut self, moment: Observation<'_>) {
         match moment {
             Observation::BeforeCorrection => self.observer.before_correction(self.game),
@@ -233,11 +260,15 @@ impl<G: Game> World for Lent<'_, G> {
             Observation::Confirmed(record, hash) => {
                 self.observer.confirmed(&Confirmed { record, hash, game: PhantomData });
             }
-            Observation::State(record, state) => {
+            Observation::State(record, state, entities) => {
                 let (game, buffer) = (&*self.game, Cell::new(self.store.observed.take()));
                 let at_hand = state.map(|saved| self.store.get(saved)).or(game.as_snapshot());
                 let source = Lazy { game, at_hand, buffer, saved: OnceCell::new() };
-                self.observer.confirmed_state(&ConfirmedState { record, source: &source });
+                self.observer.confirmed_state(&ConfirmedState {
+                    record,
+                    entities,
+                    source: &source,
+                });
                 self.store.observed = source.saved.into_inner().or(source.buffer.into_inner());
             }
         }

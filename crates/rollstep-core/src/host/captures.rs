@@ -16,6 +16,12 @@ pub(super) struct Capture {
     bytes: Vec<u8>,
 }
 
+impl Capture {
+    pub(super) fn new(record: RawRecord, chain: u64, bytes: Vec<u8>) -> Arc<Self> {
+        Arc::new(Self { record, chain, parcel: Parcel::of(&bytes), bytes })
+    }
+}
+
 impl AsRef<[u8]> for Capture {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
@@ -57,8 +63,8 @@ impl Captures {
                 limit: cx.config.max_state_bytes,
             });
         }
-        let (chain, parcel) = (settled.hashes.chain_through(record.tick), Parcel::of(&bytes));
-        let capture = Arc::new(Capture { record: record.clone(), chain, parcel, bytes });
+        let capture =
+            Capture::new(record.clone(), settled.hashes.chain_through(record.tick), bytes);
         self.last = Arc::downgrade(&capture);
         Ok(capture)
     }

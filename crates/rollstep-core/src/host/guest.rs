@@ -13,7 +13,7 @@ use crate::record::{Roster, Seat};
 use crate::replication::Follower;
 use crate::roster::STRANGERS_STAY;
 use crate::wire::Op;
-use crate::{CommandId, LeaveReason, PeerId, Players, Tick};
+use crate::{CommandId, Error, LeaveReason, PeerId, Players, Refusal, Tick};
 
 /// Time for a refusal to get through before the connection is closed.
 const LAST_WORD: Duration = Duration::from_secs(2);
@@ -87,6 +87,8 @@ pub(super) struct Guest {
     /// The first of its commands whose outcome it has asked for and not been told.
     pub(super) next_outcome: Option<CommandId>,
     pub(super) budgets: Budgets,
+    /// Counts the views that it has been sent to start from.
+    pub(super) stay: u8,
     pub(super) account: Account,
     /// It has been told who is there, and needs only the changes.
     pub(super) is_informed: bool,
@@ -122,6 +124,7 @@ impl Guest {
         let Self { id, application, admitted_players, players, last_input, budgets, .. } = self;
         Self {
             account: self.account,
+            stay: self.stay,
             is_informed: self.is_informed,
             is_introduced: self.is_introduced,
             application,
@@ -251,6 +254,12 @@ impl Guest {
             peer.expel(LeaveReason::TimedOut);
             peer.keep_at_most_until(cx.now + LAST_WORD);
         }
+    }
+
+    /// Something that only this guest needs has failed, which must not end the match.
+    pub(super) fn deny(&mut self, cx: &mut Context, error: &Error) {
+        tracing::warn!(peer = ?self.id, %error, "a guest can't be served");
+        self.dismiss(cx, Message::Refused(Refusal::Denied(error.to_string())));
     }
 
     fn is_too_slow(&self, cx: &Context) -> bool {

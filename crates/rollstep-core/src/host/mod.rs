@@ -31,7 +31,7 @@ use crate::record::{ProfileList, Seat};
 use crate::replication::Follower;
 use crate::roster::{Bans, on_asked};
 use crate::timeline::{Settled, Timeline};
-use crate::{PeerId, Players, Tick};
+use crate::{Error, PeerId, Players, Tick};
 
 #[derive(Default)]
 pub(crate) struct Host {
@@ -151,6 +151,10 @@ impl Host {
             (ToHost::Ready { .. }, _) => {}
             (ToHost::Resync, _) => guest.on_resync(),
             (ToHost::AwaitOutcomes(id), _) => guest.await_outcomes(cx, id),
+            // A repair would give the whole world away.
+            (ToHost::Repair(_) | ToHost::Signature { .. }, _) if cx.settings.has_views() => {
+                cx.stats.refused += 1
+            }
             (ToHost::Repair(request), Some(following)) => following.repair.on_request(request),
             (ToHost::Signature { serial, signature }, _) => {
                 guest.on_signature(cx, serial, &signature)
@@ -220,6 +224,22 @@ impl Host {
     pub(crate) fn serve_repairs(&mut self, cx: &mut Context, world: &dyn World, settled: &Settled) {
         for guest in self.guests.values_mut() {
             guest.serve_repair(cx, world, settled, &mut self.captures);
+        }
+    }
+
+    /// Has `send` give each follower its view. The match goes on without one whose view can't be made.
+    pub(crate) fn serve_views(
+        &mut self,
+        cx: &mut Context,
+        mut send: impl FnMut(&mut Context, usize, &mut Follower) -> Result<(), Error>,
+    ) {
+        for index in 0..cx.peers.len() {
+            if let Some(guest) = self.guests.get_mut(&cx.peers[index].id)
+                && let Some(Err(error)) =
+                    guest.following.as_mut().map(|it| send(cx, index, &mut it.follower))
+            {
+                guest.deny(cx, &error);
+            }
         }
     }
 

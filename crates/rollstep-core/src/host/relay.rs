@@ -63,8 +63,9 @@ impl Host {
         let seat = cx.roster().seat(id.seat).filter(|seat| id.number >= seat.next_command);
         let Some(&seat) = seat.filter(|_| !is_named) else { return };
         let body = cx.log.bodies.insert(id, player, body);
-        let receivers =
-            cx.peers.iter_mut().filter(|peer| self.is_followed_by(peer.id) && peer.id != seat.peer);
+        let is_receiver =
+            |id| self.is_followed_by(id) && id != seat.peer && !cx.settings.has_views();
+        let receivers = cx.peers.iter_mut().filter(|peer| is_receiver(peer.id));
         let round = cx.life.round();
         let transfers =
             receivers.map(|peer| (peer.id, announce_body(peer, body, round, cx.now))).collect();

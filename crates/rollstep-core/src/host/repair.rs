@@ -7,11 +7,11 @@ use super::captures::{Capture, Captures};
 use super::guest::Guest;
 use crate::context::Context;
 use crate::game::world::World;
-use crate::link::message::{Message, Parcel, RepairOffer, RepairRequest, ToGuest};
+use crate::link::message::{Parcel, RepairOffer, RepairRequest, ToGuest};
 use crate::rate_limit::RateLimit;
 use crate::repair::delta;
 use crate::timeline::Settled;
-use crate::{Error, PeerId, Refusal, Tick};
+use crate::{Error, PeerId, Tick};
 
 /// How much of the budget a peer can save up.
 const SAVINGS: Duration = Duration::from_secs(1);
@@ -62,9 +62,8 @@ impl Guest {
         let Some(repair) = self.following.as_mut().map(|it| &mut it.repair) else { return };
         let Some(request) = repair.take_request(cx, settled, self.budgets.repairs) else { return };
         let mut server = RepairServer { cx, to: self.id, budget: &mut self.budgets.repairs };
-        // The match can go on without this guest, so its request must not end it.
         if let Err(error) = server.offer(world, settled, captures, repair, &request) {
-            self.dismiss(cx, Message::Refused(Refusal::Denied(error.to_string())));
+            self.deny(cx, &error);
         }
     }
 }

@@ -30,7 +30,8 @@ pub(super) fn read(
     if application.game != game {
         return Err(differs("the game", game, &application.game));
     }
-    if application.math != math::fingerprint() {
+    // With views, no two machines need to get the same result.
+    if application.math != math::fingerprint() && !cx.settings.has_views() {
         let [host, joiner] = [math::fingerprint(), application.math].map(|it| format!("{it:016x}"));
         return Err(differs("the math of the libm crate", host, joiner));
     }

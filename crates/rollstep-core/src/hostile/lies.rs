@@ -139,7 +139,7 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
             let outcomes = dice.several(|dice| (dice.command_id(), outcome(dice)));
             let effects = dice.several(|dice| {
                 let (key, payload) = (dice.flip().then(|| dice.number()), dice.bytes().into());
-                (dice.tick(), Emitted { key, held: dice.flip(), payload })
+                (dice.tick(), Emitted { key, held: dice.flip(), to: None, payload })
             });
             let offer = RepairOffer {
                 serial,

@@ -16,6 +16,12 @@ use crate::repair::Repaired;
 use crate::timeline::Settled;
 use crate::{Event, Tick};
 
+/// Every kind of file holds the whole world.
+pub(crate) fn check_is_whole(cx: &Context) -> Result<(), FileError> {
+    let problem = "in a match with views, only the server has the world to write to a file";
+    if cx.is_viewer() { Err(FileError::NotNow(problem)) } else { Ok(()) }
+}
+
 #[derive(Default)]
 pub(crate) struct Journal {
     recorder: Option<Box<Recorder>>,
@@ -61,7 +67,10 @@ impl Journal {
         world: &mut dyn World,
         settled: &mut Settled,
     ) {
-        self.with_recorder(cx, |recorder, cx| recorder.on_load(cx, world, settled));
+        self.with_recorder(cx, |recorder, cx| {
+            check_is_whole(cx)?;
+            recorder.on_load(cx, world, settled)
+        });
         if let Some(reporter) = &mut self.reporter {
             reporter.restart(settled.keep(world));
         }

@@ -128,6 +128,13 @@ pub(crate) enum ToGuest {
         round: u8,
         hash: u64,
     },
+    /// Like `Welcome`, for a state that is a view's predicted part. The views after it name this stay.
+    ViewWelcome(Welcome, u8),
+    /// Those that views have let through.
+    Effects {
+        effects: Vec<(Tick, Emitted)>,
+        follows_loss: bool,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

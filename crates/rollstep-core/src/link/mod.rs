@@ -267,8 +267,11 @@ impl Link {
 
 impl Message {
     fn announces_transfer(&self) -> bool {
-        use message::ToGuest::{Delta, Welcome};
-        matches!(self, Self::Body { .. } | Self::ToGuest(Welcome(_) | Delta { .. }))
+        use message::ToGuest::{Delta, ViewWelcome, Welcome};
+        matches!(
+            self,
+            Self::Body { .. } | Self::ToGuest(Welcome(_) | ViewWelcome(..) | Delta { .. })
+        )
     }
 }
 

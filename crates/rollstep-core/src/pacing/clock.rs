@@ -1,6 +1,6 @@
 //! The input clock: the tick for which local input is being read.
 //!
-//! It does not depend on the mode or the input delay, which only say how far the view lags behind
+//! It does not depend on the mode or the input delay, which only say how far the picture lags behind
 //! it. That is why neither can lose or repeat an input when it changes.
 
 use super::needs::Needs;

@@ -20,25 +20,27 @@ use crate::context::{Context, Peer};
 use crate::timeline::Reach;
 use crate::{Event, Mode, Tick};
 
-/// A new delay is eased in by running the view this much slower or faster, or by more if that
+/// A new delay is eased in by running the picture this much slower or faster, or by more if that
 /// would take longer than `LONGEST_EASING` seconds.
 const EASING: f64 = 0.25;
 const LONGEST_EASING: f64 = 0.7;
-/// Easing never slows the view below this many ticks a second.
-const SLOWEST_VIEW: f64 = 13.0;
+/// Easing never slows the picture below this many ticks a second.
+const SLOWEST_PICTURE: f64 = 13.0;
 /// How many ticks the clock runs on in a stall, so that a short one costs no time.
 const CLOCK_SLACK: f64 = 2.99;
 /// New ticks that an update may run beyond those that its own length accounts for.
 const CATCH_UP: u64 = 8;
-/// The most ticks of a frame that a client predicts. It makes the rest of the frame's input ahead of the view.
+/// The most ticks of a frame that a client predicts. It makes the rest of the frame's input ahead of the picture.
 const PREDICTED_FRAME: f64 = 1.1;
 
 pub(crate) struct Pacer {
     clock: Clock,
     policy: Policy,
     frames: Frames,
-    /// The tick on screen, and how far the picture has come towards it.
+    /// The tick on screen, and how far the picture has come towards it: below 0 while it is more than
+    /// a tick away, as between two views.
     drawn: (Tick, f64),
+    blend: f32,
     /// The mode that was last switched to in full, and the one being switched to.
     mode: Mode,
     target_mode: Mode,
@@ -60,6 +62,7 @@ impl Pacer {
             policy: Policy::default(),
             frames: Frames::default(),
             drawn: (Tick::new(0), 1.0),
+            blend: 1.0,
             mode,
             target_mode: mode,
             delay: 0.0,
@@ -105,7 +108,7 @@ impl Pacer {
             return self.clock.halt(cx);
         }
         let was_running = self.clock.position.is_some();
-        let drawn = self.drawn.0.get() as f64 + self.drawn.1 + self.view_lag(cx);
+        let drawn = self.drawn.0.get() as f64 + self.drawn.1 + self.picture_lag(cx);
         self.clock.update(cx, self.needs(cx).frame, drawn);
         if self.clock.position.is_none() {
             return;
@@ -175,7 +178,7 @@ impl Pacer {
     pub(crate) fn reach(&self, cx: &Context) -> Reach {
         let head = cx.head();
         // Without a clock, whatever is confirmed is overdue.
-        let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.view_lag(cx)));
+        let due = self.clock.position.map_or(head, |clock| tick_at(clock - self.picture_lag(cx)));
         let window = if cx.seat().is_some() { self.window(cx) } else { 0 };
         let horizon =
             if window > 0 { (head + window).min(cx.input_frames.end() - 1) } else { Tick::new(0) };
@@ -187,17 +190,20 @@ impl Pacer {
         }
     }
 
-    /// Moves the picture on, never back, for a world that is at `present`.
-    pub(crate) fn draw(&mut self, cx: &Context, present: Tick) {
-        let view = self.clock.position.map(|clock| clock - self.view_lag(cx));
-        let blend = view.map_or(1.0, |view| (view - present.get() as f64).clamp(0.0, 1.0));
-        let least = if present == self.drawn.0 { self.drawn.1 } else { 0.0 };
-        self.drawn = (present, blend.max(least));
+    /// Moves the picture on, never back, for a world that has come to `present` by `stride` ticks.
+    pub(crate) fn draw(&mut self, cx: &Context, present: Tick, stride: u64) {
+        let (shown, stride) =
+            (self.clock.position.map(|it| it - self.picture_lag(cx)), stride as f64);
+        let least = if present == self.drawn.0 { self.drawn.1 } else { 1.0 - stride };
+        let progress =
+            shown.map_or(1.0, |shown| (shown - present.get() as f64).min(1.0).max(least));
+        self.drawn = (present, progress);
+        self.blend = (1.0 - (1.0 - progress) / stride).max(0.0) as f32;
     }
 
-    /// How far the screen is from the tick before the present to the present.
+    /// How far the screen is from the world's previous state to the present one.
     pub(crate) fn blend(&self) -> f32 {
-        self.drawn.1 as f32
+        self.blend
     }
 
     pub(crate) fn until_next_tick(&self, cx: &Context) -> Duration {
@@ -212,11 +218,11 @@ impl Pacer {
         Needs { cx, frame: self.frames.long() * f64::from(cx.settings.tick_rate) }
     }
 
-    /// How far the view is behind the clock, in ticks.
+    /// How far the picture is behind the clock, in ticks.
     ///
     /// A client's clock leads by a whole frame, and a press goes into that frame's first tick. So the
-    /// view can stop short of the others at no cost, which keeps a slow frame from deepening rollbacks.
-    fn view_lag(&self, cx: &Context) -> f64 {
+    /// picture can stop short of the others at no cost, which keeps a slow frame from deepening rollbacks.
+    fn picture_lag(&self, cx: &Context) -> f64 {
         let is_client = !cx.settings.is_mesh() && !cx.is_host();
         let frame = self.frames.longest() * f64::from(cx.settings.tick_rate);
         self.delay.max(if is_client { frame - PREDICTED_FRAME } else { 0.0 })
@@ -224,7 +230,9 @@ impl Pacer {
 
     fn window(&self, cx: &Context) -> u64 {
         let predicts = self.mode == Mode::Predict || self.target_mode == Mode::Predict;
-        if predicts { cx.settings.ticks(cx.settings.prediction_window) } else { 0 }
+        // Views are made from the live world, so that must hold no guess.
+        let makes_views = cx.settings.has_views() && cx.is_host();
+        if predicts && !makes_views { cx.settings.ticks(cx.settings.prediction_window) } else { 0 }
     }
 
     fn input_limit(&self, cx: &Context) -> Tick {
@@ -250,7 +258,7 @@ impl Pacer {
         if std::mem::replace(&mut self.target_delay, delay) != delay {
             let rate = f64::from(cx.settings.tick_rate);
             let change = f64::from(delay) - self.delay;
-            let most = if change > 0.0 { 1.0 - SLOWEST_VIEW / rate } else { 2.0 };
+            let most = if change > 0.0 { 1.0 - SLOWEST_PICTURE / rate } else { 2.0 };
             self.easing = (change.abs() / (LONGEST_EASING * rate)).min(most).max(EASING);
         }
     }

@@ -4,6 +4,8 @@ use crate::context::{Context, Peer};
 
 /// A server merges late input, so this share of it may be late before all of it is sent earlier.
 const TOLERATED_LATENESS: f64 = 0.03;
+/// Up to this share of views may be lost, and freeze a lockstep client for a moment, before it waits longer for all.
+const TOLERATED_VIEW_LOSS: f64 = 0.005;
 
 pub(super) struct Needs<'a> {
     pub(super) cx: &'a Context,
@@ -61,8 +63,15 @@ impl Needs<'_> {
         } else {
             let host_lag =
                 |host: &Peer| if cx.settings.is_mesh() { host.clock.head_lag() } else { 0.0 };
-            cx.host_peer().map_or(0.0, |host| wait(host) + host_lag(host))
+            cx.host_peer().map_or(0.0, |host| wait(host) + host_lag(host) + self.view_wait(host))
         }
+    }
+
+    /// The picture moves towards the next view. No view is repeated, so after a loss it is the one after.
+    fn view_wait(&self, host: &Peer) -> f64 {
+        let settings = &self.cx.settings;
+        let is_lossy = settings.has_views() && host.link.meter.loss.share() > TOLERATED_VIEW_LOSS;
+        (settings.view_ticks() * (1 + u64::from(is_lossy)) - 1) as f64
     }
 
     /// The peers that this participant's clock and delay depend on.

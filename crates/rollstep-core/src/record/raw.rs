@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Roster;
 use crate::limits::{MAX_PLAYERS, MAX_PROFILE_BYTES, TICK_RATES};
 use crate::wire::{Entries, Entry, InputBytes, Op};
-use crate::{CommandId, LeaveReason, Mode, Player, Players, Tick};
+use crate::{CommandId, LeaveReason, Mode, PeerId, Player, Players, Tick};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
@@ -63,6 +63,9 @@ pub(crate) struct RawRecord {
     /// In a prediction, the guesses that were faded, as they were before. The next ones build on those.
     #[serde(skip)]
     pub(crate) unfaded: Vec<(Player, InputBytes)>,
+    /// On a client with a view, its own players. A step is told of no others.
+    #[serde(skip)]
+    pub(crate) viewer: Option<Players>,
 }
 
 impl RawRecord {
@@ -88,6 +91,24 @@ impl RawRecord {
             && roster.profiles.is_sound()
             && roster.bot_profiles.is_sound()
             && roster.former.len() <= MAX_PLAYERS
+    }
+
+    /// Who is in the match, as far as a step is told.
+    #[inline]
+    pub(crate) fn players(&self) -> Players {
+        self.visible(self.roster.present)
+    }
+
+    #[inline]
+    pub(crate) fn visible(&self, players: Players) -> Players {
+        self.viewer.map_or(players, |viewer| players & viewer)
+    }
+
+    /// Makes it the record of the client with a view that `me` is.
+    pub(crate) fn restrict_to(&mut self, me: PeerId) {
+        self.viewer = Some(self.roster.players_of(me));
+        // A client keeps the bodies of its own large commands only until it is restarted.
+        self.commands.retain(|command| matches!(command.body, Body::Here(_)));
     }
 
     /// The profile of a player who is in the match.
@@ -124,9 +145,12 @@ impl RawRecord {
             (a.id, a.player, a.forged) == (b.id, b.player, b.forged)
                 && a.body.bytes() == b.body.bytes()
         };
+        let known = |players| other.visible(self.visible(players));
+        let are_same = |own, others| known(own) == known(others);
+        let present = known(self.roster.present);
         let same_players = || {
-            let Roster { present, bots, .. } = *self.roster;
-            (present, bots) == (other.roster.present, other.roster.bots)
+            are_same(self.roster.present, other.roster.present)
+                && are_same(self.roster.bots, other.roster.bots)
                 && present.iter().all(|player| self.profile(player) == other.profile(player))
         };
         let same_input = |player: Player| {
@@ -134,10 +158,12 @@ impl RawRecord {
             a.bytes == b.bytes && a.rewind_limit == b.rewind_limit
         };
         (Arc::ptr_eq(&self.roster, &other.roster) || same_players())
-            && self.roster.present.iter().all(same_input)
-            && (self.joined, self.left()) == (other.joined, other.left())
-            && self.commands.len() == other.commands.len()
-            && self.commands.iter().zip(&other.commands).all(same_command)
+            && present.iter().all(same_input)
+            && are_same(self.joined, other.joined)
+            && are_same(self.left(), other.left())
+            && (self.viewer.is_some() != other.viewer.is_some()
+                || self.commands.len() == other.commands.len()
+                    && self.commands.iter().zip(&other.commands).all(same_command))
     }
 
     /// Becomes the next tick's record. Entries that make no sense are ignored, by everybody alike.
@@ -288,6 +314,6 @@ impl Clone for RawRecord {
             self.commands.extend_from_slice(&other.commands);
         }
         (self.tick, self.is_opening) = (other.tick, other.is_opening);
-        (self.joined, self.guessed) = (other.joined, other.guessed);
+        (self.joined, self.guessed, self.viewer) = (other.joined, other.guessed, other.viewer);
     }
 }

@@ -1,14 +1,18 @@
-//! What each peer may receive, and the status datagrams that carry it both ways.
+//! What each peer may receive, and the datagrams that carry it both ways.
 
 mod receiver;
 mod sender;
 mod uplink;
+mod views;
+
+use std::time::Duration;
 
 pub(crate) use self::receiver::{accept_records, receive};
 pub(crate) use self::sender::{Bulletin, Sender};
 use crate::Tick;
 use crate::context::{Context, Peer};
 use crate::link::Repeater;
+use crate::view::Viewer;
 
 /// A peer that the host has given a state, and now owes the records after it.
 pub(crate) struct Follower {
@@ -17,11 +21,20 @@ pub(crate) struct Follower {
     /// For a spectator, by how many ticks its records are held back.
     spectator_delay: Option<u64>,
     records_out: Repeater,
+    /// Set in a match with views. All that the peer is told of the world then comes from this.
+    viewer: Option<Box<Viewer>>,
+    /// When a view has to go even if the path is congested.
+    view_overdue: Duration,
 }
 
 impl Follower {
     pub(crate) fn new(floor: Tick, spectator_delay: Option<u64>) -> Self {
-        Self { floor, spectator_delay, records_out: Repeater::default() }
+        let (records_out, view_overdue) = Default::default();
+        Self { floor, spectator_delay, records_out, viewer: None, view_overdue }
+    }
+
+    pub(crate) fn with_view(floor: Tick, viewer: Viewer) -> Self {
+        Self { viewer: Some(Box::new(viewer)), ..Self::new(floor, None) }
     }
 }
 
@@ -68,7 +81,7 @@ fn allowance(cx: &Context, peer: &Peer, follower: Option<&Follower>) -> Option<A
         delay: spectator_delay.unwrap_or(0),
         input_frames: is_fellow_member && cx.seat().is_some(),
         records: !assembles_records,
-        hashes: true,
+        hashes: !cx.settings.has_views(),
     })
 }
 

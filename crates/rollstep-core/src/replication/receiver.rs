@@ -5,16 +5,18 @@ use std::time::Duration;
 use super::Follower;
 use crate::authority::accept_input_frames;
 use crate::context::{Context, Report};
+use crate::view::ViewReceiver;
 use crate::wire::Run;
 use crate::wire::datagram::{Datagram, Progress};
 use crate::{PeerId, Tick};
 
 /// Returns the tick and the hash chain that the host claims, if the datagram is its and has them.
+/// `views` is for the host's datagrams alone.
 pub(crate) fn receive(
     cx: &mut Context,
     now: Duration,
     from: PeerId,
-    follower: Option<&Follower>,
+    (follower, views): (Option<&mut Follower>, Option<&mut ViewReceiver>),
     bytes: &[u8],
 ) -> Option<(Tick, u16)> {
     let (link, now) = (&mut cx.peers.get_mut(from)?.link, now.max(cx.now));
@@ -32,6 +34,11 @@ pub(crate) fn receive(
         Some(Datagram::Messages { messages, segment }) => {
             (link.post.receive(messages) & link.receive_segment(now, segment), None)
         }
+        Some(Datagram::View(header, page)) => {
+            // It may have overtaken its state.
+            let read = views.map_or(Ok(cx.is_viewer()), |views| views.on_page(header, page));
+            (read.map_err(|error| cx.fail(error)).unwrap_or(false), None)
+        }
         None => (false, None),
     };
     cx.stats.refused += u64::from(!is_accepted);
@@ -41,24 +48,27 @@ pub(crate) fn receive(
 fn take_progress(
     cx: &mut Context,
     from: PeerId,
-    follower: Option<&Follower>,
+    follower: Option<&mut Follower>,
     progress: &Progress<'_>,
     is_newest: bool,
 ) -> Option<(Tick, u16)> {
     let is_current = cx.life.is_in_match() && progress.odd_round == (cx.life.round() % 2 == 1);
     // Until a peer has the state that it was sent, it speaks of an earlier one.
-    let is_stale = cx.is_host() && follower.is_none_or(|follower| progress.head < follower.floor);
+    let is_stale = cx.is_host() && follower.as_ref().is_none_or(|it| progress.head < it.floor);
     let is_from_host = cx.host() == Some(from);
     let peer = cx.peers.get_mut(from).filter(|_| is_current && !is_stale)?;
     if is_newest {
         peer.report = Report::of(progress);
     }
     // A restarted host may be back as somebody else's guest, and only a host sends hashes.
-    if !is_from_host || progress.hash.is_some() {
+    if !is_from_host || progress.hash.is_some() || cx.settings.has_views() {
         peer.end_suspicion();
     }
     if let Some(clock) = progress.clock {
         peer.clock.observe(clock, progress.head);
+    }
+    if let Some((ack, viewer)) = progress.view_ack.zip(follower.and_then(|it| it.viewer.as_mut())) {
+        viewer.on_ack(&ack);
     }
     if let Some(run) = progress.input_frames {
         accept_input_frames(cx, from, run);

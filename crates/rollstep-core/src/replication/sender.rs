@@ -9,6 +9,7 @@ use crate::context::{Context, Network, Peer};
 use crate::link::message::Message;
 use crate::link::{Lack, Terms, Update};
 use crate::timeline::Settled;
+use crate::view::{Scratch, ViewReceiver};
 use crate::wire::datagram::Progress;
 
 /// What the datagram's other fields can take at most.
@@ -40,8 +41,9 @@ impl Bulletin<'_> {
 
 #[derive(Default)]
 pub(crate) struct Sender {
-    uplink: Uplink,
-    datagram: Vec<u8>,
+    pub(super) uplink: Uplink,
+    pub(super) datagram: Vec<u8>,
+    pub(super) views: Scratch,
     input_frames: Vec<u8>,
     records: Vec<u8>,
 }
@@ -62,7 +64,7 @@ impl Sender {
         net: &mut dyn Network,
         bulletin: &Bulletin<'_>,
         index: usize,
-        follower: Option<&mut Follower>,
+        (follower, views): (Option<&mut Follower>, Option<&mut ViewReceiver>),
     ) {
         let (now, peer) = (cx.now, &cx.peers[index]);
         let allowance = allowance(cx, peer, follower.as_deref());
@@ -80,7 +82,8 @@ impl Sender {
         let mut terms = link.terms(now, spare, self.uplink.surplus());
         let progress = allowance.map(|allowance| {
             let buffers = (&mut self.input_frames, &mut self.records);
-            progress(cx, index, follower, &allowance, bulletin, &mut terms, buffers)
+            let progress = progress(cx, index, follower, &allowance, bulletin, &mut terms, buffers);
+            Progress { view_ack: views.and_then(ViewReceiver::take_ack), ..progress }
         });
         let has_gap = has_gap(cx, &cx.peers[index]);
         let link = &mut cx.peers[index].link;
@@ -138,7 +141,23 @@ impl Sender {
 
     /// Sends the datagram, of which `status` bytes are a status, with as much of the stream as fits.
     fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, status: usize) {
-        let (Peer { id, link, .. }, limit) = (&mut cx.peers[index], cx.config.max_datagram);
+        self.send_up_to(cx.config.max_datagram, cx, net, index, status);
+    }
+
+    /// Sends the datagram, which counts as play and has no place for the stream.
+    pub(super) fn send_alone(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
+        self.send_up_to(0, cx, net, index, self.datagram.len());
+    }
+
+    fn send_up_to(
+        &mut self,
+        limit: usize,
+        cx: &mut Context,
+        net: &mut dyn Network,
+        index: usize,
+        status: usize,
+    ) {
+        let Peer { id, link, .. } = &mut cx.peers[index];
         self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status, limit));
         cx.stats.bytes_sent += self.datagram.len() as u64;
         net.send(*id, &self.datagram);
@@ -170,13 +189,16 @@ fn has_gap(cx: &Context, peer: &Peer) -> bool {
 fn progress<'a>(
     cx: &mut Context,
     index: usize,
-    follower: Option<&mut Follower>,
+    mut follower: Option<&mut Follower>,
     allowance: &Allowance,
     bulletin: &Bulletin<'_>,
     terms: &mut Terms,
     (input_buffer, record_buffer): (&'a mut Vec<u8>, &'a mut Vec<u8>),
 ) -> Progress<'a> {
     let (round, through) = (cx.life.round(), allowance.through);
+    if let Some(viewer) = follower.as_mut().and_then(|follower| follower.viewer.as_mut()) {
+        viewer.follow_log(cx);
+    }
     let peer = &mut cx.peers[index];
     let stream = &mut peer.link.stream;
 
@@ -188,8 +210,8 @@ fn progress<'a>(
     });
     let records = follower.filter(|_| allowance.records).and_then(|follower| {
         let room = cx.config.max_datagram - HEADER - input_frames.map_or(0, |run| run.bytes.len());
-        let lack =
-            Lack { feed: cx.log.feed(), from: peer.report.head() + 1, end: through + 1, room };
+        let feed = follower.viewer.as_ref().map_or(cx.log.feed(), |viewer| viewer.records());
+        let lack = Lack { feed, from: peer.report.head() + 1, end: through + 1, room };
         let wrap = |run| Message::Records { round, run };
         follower.records_out.next_run(&lack, terms, stream, wrap, record_buffer)
     });
@@ -204,5 +226,6 @@ fn progress<'a>(
         input_frames,
         records,
         wants_records: bulletin.wants_records && cx.life.host() == Some(peer.id),
+        view_ack: None,
     }
 }

@@ -6,9 +6,9 @@ use std::collections::VecDeque;
 
 use serde::de::DeserializeOwned;
 
-use crate::Tick;
 use crate::game::{Effect, EffectEvent, EffectId, Emitted, Payload};
 use crate::limits::MAX_QUEUED_EFFECTS;
+use crate::{Players, Tick};
 
 /// How far a correction may move a keyed effect.
 const KEY_TOLERANCE: u64 = 2;
@@ -47,6 +47,8 @@ impl Open {
 pub(crate) struct EffectLedger {
     /// By how many ticks late input, and so its effects, may have moved in this update.
     pub(super) slip: u64,
+    /// The players at this machine. Effects that are addressed to others are left out.
+    pub(super) audience: Players,
     /// In the order in which they were first emitted.
     open: Vec<Open>,
     /// None before this index is in doubt.
@@ -61,7 +63,10 @@ pub(crate) struct EffectLedger {
 
 impl EffectLedger {
     pub(crate) fn add(&mut self, tick: Tick, emitted: &[Emitted], is_tentative: bool) {
-        for emitted in emitted {
+        let audience = self.audience;
+        for emitted in
+            emitted.iter().filter(|it| it.to.is_none_or(|to| !(to & audience).is_empty()))
+        {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
             }
@@ -88,6 +93,12 @@ impl EffectLedger {
 
     pub(crate) fn roll_back_to(&mut self, tick: Tick) {
         self.open.iter_mut().for_each(|open| open.is_in_doubt |= open.effect.tick > tick);
+        self.first_in_doubt = 0;
+    }
+
+    /// What is added next is all that these ticks have really emitted.
+    pub(super) fn doubt_through(&mut self, tick: Tick) {
+        self.open.iter_mut().for_each(|open| open.is_in_doubt |= open.effect.tick <= tick);
         self.first_in_doubt = 0;
     }
 

@@ -9,6 +9,7 @@ mod hashes;
 mod misses;
 mod outcomes;
 mod settled;
+mod views;
 
 use std::collections::VecDeque;
 
@@ -19,6 +20,7 @@ use crate::context::Context;
 use crate::game::world::{Observation, Saved, World};
 use crate::game::{Cause, Emitted, Output};
 use crate::record::RawRecord;
+use crate::view::Arrivals;
 use crate::{CommandId, Event, Outcome, Players, Tick};
 
 /// A repair that reaches further back catches up over several updates.
@@ -56,6 +58,9 @@ struct Prediction {
     /// `None` for the newest, which is the live world, and for those that were not worth saving.
     state: Option<Saved>,
     output: Output,
+    /// With a view: whether its record is the confirmed one, and the hash of its predicted part.
+    is_recorded: bool,
+    view_hash: Option<u64>,
 }
 
 /// The host's state of a tick that has been simulated here already.
@@ -88,6 +93,10 @@ pub(crate) struct Timeline {
     furthest: Tick,
     /// The effects of the ticks up to here are final. Later ones may come from a wrong state.
     vouched: Tick,
+    /// By how many ticks the live world last moved on. Only a view moves it by more than one.
+    stride: u64,
+    /// The game of a client with a view has asked for a repair.
+    is_distrusted: bool,
 }
 
 impl Timeline {
@@ -98,6 +107,10 @@ impl Timeline {
     /// The tick that the live world is at.
     pub(crate) fn present(&self) -> Tick {
         self.settled.tick() + self.predictions.len() as u64
+    }
+
+    pub(crate) fn stride(&self) -> u64 {
+        self.stride.max(1)
     }
 
     /// Starts from `state`, or from the live world for `None`.
@@ -113,13 +126,14 @@ impl Timeline {
         state.iter().for_each(|state| world.load(state));
         let tick = record.tick;
         self.truncate(0);
-        self.settled = Settled::default();
+        self.settled.clear();
         self.settled.restart(cx, record, state, chain);
         (self.is_loaded, self.furthest, self.settled.announced) = (true, tick, tick);
-        (self.is_fresh, self.vouched) = (true, tick);
+        (self.is_fresh, self.vouched, self.stride) = (true, tick, 1);
         self.effects.rebuild();
         cx.events.push(Event::Reset { tick });
         world.observe(Observation::AfterReset(tick));
+        self.settled.view_own(cx, world);
         self.settled.show(world);
     }
 
@@ -146,11 +160,17 @@ impl Timeline {
         world: &mut dyn World,
         predictor: &impl Predictor,
         reach: Reach,
+        mut views: Option<&mut Arrivals>,
     ) -> u64 {
         let (shown, is_late) = (self.present(), predictor.is_late(cx));
+        self.effects.audience = cx.roster().players_of(cx.me);
         let has_slipped = std::mem::replace(&mut self.was_late, is_late) || is_late;
         self.effects.slip = if has_slipped { cx.head().since(self.settled.tick()) } else { 0 };
-        if let Some(cause) = self.rewind(cx, world, predictor) {
+        let cause = match &mut views {
+            Some(views) => self.rewind_to_views(cx, world, predictor, views),
+            None => self.rewind(cx, world, predictor),
+        };
+        if let Some(cause) = cause {
             for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
                 self.step(cx, world, predictor, shown);
             }
@@ -159,12 +179,13 @@ impl Timeline {
         // Catching up must not pile predictions on a tick that is confirmed but can't run yet.
         let horizon =
             reach.horizon.min(self.settled.tick() + cx.settings.max_lead() + reach.budget);
-        let mut steps = 0;
+        let skip = |views| self.skip_to_views(cx, world, Reach { horizon, ..reach }, views);
+        let mut steps = views.map_or(0, skip);
         while steps < reach.budget
             && self.present() < reach.due
             && self.step(cx, world, predictor, horizon)
         {
-            steps += 1;
+            (steps, self.stride) = (steps + 1, 1);
             self.misses.on_new_tick();
             world.observe(Observation::AfterTick(self.present()));
         }
@@ -176,7 +197,7 @@ impl Timeline {
         let (settled, interval) = (self.settled.tick(), u64::from(cx.settings.hash_interval));
         let mut vouched = self.vouched.max(agreed);
         // When hashes are more than a second apart, the last one has to do.
-        if interval > u64::from(cx.settings.tick_rate) {
+        if interval > u64::from(cx.settings.tick_rate) && !cx.is_viewer() {
             vouched = vouched + (interval - 1 - vouched.get() % interval);
         }
         self.vouched = self.vouched.max(vouched.min(settled));
@@ -238,20 +259,30 @@ impl Timeline {
         }
         let right =
             self.settle_predictions(cx, world).or_else(|| self.recheck(cx, world, predictor))?;
+        Some(self.on_misprediction(cx, world, right))
+    }
+
+    /// Only the first `right` predictions are.
+    fn on_misprediction(&mut self, cx: &mut Context, world: &mut dyn World, right: usize) -> Cause {
         let last_saved = self.predictions.range(..right).rposition(|right| right.state.is_some());
         let right = last_saved.map_or(0, |index| index + 1);
         let depth = (self.predictions.len() - right) as u64;
         cx.stats.rollbacks += 1;
         cx.stats.resimulated_ticks += depth;
         cx.stats.deepest_rollback = cx.stats.deepest_rollback.max(depth);
+        self.roll_back(world, right);
+        Cause::Rollback
+    }
+
+    /// Keeps this many predictions, the last of which was saved.
+    fn roll_back(&mut self, world: &mut dyn World, count: usize) {
         world.observe(Observation::BeforeCorrection);
-        self.truncate(right);
+        self.truncate(count);
         let state = self.predictions.back().map_or(&self.settled.state, |last| &last.state);
         world.load(
             state.as_ref().expect("the settled state is saved before a prediction builds on it"),
         );
         self.effects.roll_back_to(self.present().max(self.vouched));
-        Some(Cause::Rollback)
     }
 
     /// Confirms the predictions that came true. Returns `Some(0)` if the next one must run again.
@@ -285,15 +316,16 @@ impl Timeline {
         predictor: &impl Predictor,
     ) -> Option<usize> {
         for index in 0..self.predictions.len() {
-            let old = &self.predictions[index].record;
-            if !predictor.has_news(cx, old.tick, old.guessed) {
+            let Prediction { record: old, is_recorded, .. } = &*self.predictions[index];
+            let has_record = cx.is_viewer() && old.tick <= cx.head();
+            if *is_recorded || !has_record && !predictor.has_news(cx, old.tick, old.guessed) {
                 continue;
             }
-            let new = self.predict_after(index, cx, world, predictor);
-            let old = &mut self.predictions[index].record;
-            let is_right = old.steps_like(&new.record);
-            old.guessed = new.record.guessed;
-            old.unfaded.clone_from(&new.record.unfaded);
+            let mut new = self.predict_after(index, cx, world, predictor);
+            let old = &mut *self.predictions[index];
+            let is_right = old.record.steps_like(&new.record);
+            std::mem::swap(&mut old.record, &mut new.record);
+            old.is_recorded = new.is_recorded;
             self.spare.push(new);
             if !is_right {
                 self.misses.on_misprediction();
@@ -312,7 +344,8 @@ impl Timeline {
         horizon: Tick,
     ) -> bool {
         let tick = self.present() + 1;
-        let is_confirmed = self.predictions.is_empty() && self.settled.peek(&cx.log);
+        let is_confirmed =
+            self.predictions.is_empty() && !cx.is_viewer() && self.settled.peek(&cx.log);
         let is_over = self.settled.record.roster.last_tick.is_some_and(|last| tick > last);
         if is_over || !is_confirmed && tick > horizon {
             return false;
@@ -332,6 +365,7 @@ impl Timeline {
         let record = if is_confirmed { &self.settled.upcoming } else { &next.record };
         world.step(record, tick <= self.furthest, &mut next.output);
         self.furthest = self.furthest.max(tick);
+        next.view_hash = record.viewer.and_then(|viewer| world.view_hash(viewer));
         if let Some(fault) = next.output.fault.take() {
             cx.fail(fault);
         }
@@ -359,7 +393,20 @@ impl Timeline {
         let mut next = self.spare.pop().unwrap_or_default();
         let before = count.checked_sub(1).map(|index| &self.predictions[index].record);
         next.record.clone_from(before.unwrap_or(&self.settled.record));
-        predictor.predict(cx, world, &self.settled.record, &mut next.record);
+        next.is_recorded = false;
+        if !cx.is_viewer() {
+            predictor.predict(cx, world, &self.settled.record, &mut next.record);
+            return next;
+        }
+        // Its own records come ahead of the views.
+        if let Some(entries) = cx.log.feed().get(next.record.tick + 1) {
+            next.record.advance(entries);
+            cx.log.bodies.fill(&mut next.record);
+            next.is_recorded = true;
+        } else {
+            predictor.predict(cx, world, cx.log.head(), &mut next.record);
+        }
+        next.record.restrict_to(cx.me);
         next
     }
 

@@ -6,9 +6,10 @@ use super::emissions::Emissions;
 use super::hashes::Hashes;
 use super::outcomes::Outcomes;
 use crate::context::Context;
-use crate::game::Output;
 use crate::game::world::{Observation, Saved, World};
+use crate::game::{Emitted, Output, RawView, Sightings};
 use crate::record::{Body, Log, RawRecord};
+use crate::view::Arrivals;
 use crate::{Error, Event, Tick};
 
 /// A confirmed state, with the record that later records build on.
@@ -32,11 +33,22 @@ pub(crate) struct Settled {
     pub(crate) hashes: Hashes,
     pub(crate) outcomes: Outcomes,
     pub(crate) emissions: Emissions,
+    /// On a server with views, the effects that some viewer may not have been offered yet.
+    pub(crate) unviewed: Vec<(Tick, Emitted)>,
+    /// Those in this machine's view.
+    pub(crate) entities: Sightings,
+    own_view: RawView,
 }
 
 impl Settled {
     pub(crate) fn tick(&self) -> Tick {
         self.record.tick
+    }
+
+    /// The game is still to be told that the entities have left.
+    pub(super) fn clear(&mut self) {
+        self.entities.clear();
+        *self = Self { entities: std::mem::take(&mut self.entities), ..Self::default() };
     }
 
     pub(super) fn restart(
@@ -93,11 +105,7 @@ impl Settled {
         state: Option<Saved>,
         output: &Output,
     ) {
-        if self.upcoming.tick > self.announced {
-            self.announced = self.upcoming.tick;
-            self.announce(cx);
-        }
-        self.record.clone_from(&self.upcoming);
+        self.take_upcoming(cx);
         self.state = state;
         let hash = self.hash_if_due(cx, world);
         if cx.settings.keep_states > 0 {
@@ -110,7 +118,10 @@ impl Settled {
         for (id, outcome) in output.outcomes(&self.record) {
             self.outcomes.insert(id, outcome);
         }
-        if cx.is_host() || cx.settings.is_mesh() {
+        if cx.settings.has_views() {
+            self.unviewed.extend(output.effects.iter().map(|it| (self.record.tick, it.clone())));
+            self.view_own(cx, world);
+        } else if cx.is_host() || cx.settings.is_mesh() {
             output
                 .effects
                 .iter()
@@ -123,9 +134,53 @@ impl Settled {
         self.show(world);
     }
 
+    /// Moves on to a view's tick, whose records are in the log.
+    pub(super) fn load_view(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        (tick, state): (Tick, Saved),
+        arrivals: &mut Arrivals,
+    ) {
+        for _ in 0..tick.since(self.tick()) {
+            self.peek(&cx.log);
+            self.upcoming.restrict_to(cx.me);
+            self.take_upcoming(cx);
+            world.observe(Observation::Confirmed(&self.record, None));
+        }
+        self.state = Some(state);
+        arrivals.show(tick, &mut self.entities);
+        self.show(world);
+    }
+
+    /// A server with a player has a view too, so that a game draws the same way everywhere.
+    pub(super) fn view_own(&mut self, cx: &mut Context, world: &dyn World) {
+        let players = self.record.roster.players_of(cx.me);
+        if cx.settings.has_views() && cx.is_host() && !players.is_empty() {
+            match world.view(players, &[], &mut self.own_view) {
+                Ok(()) => self.entities.replace(&self.own_view.entities, self.record.tick),
+                Err(error) => cx.fail(error),
+            }
+        }
+    }
+
+    /// Every viewer has just been given the view that it was due.
+    pub(crate) fn forget_viewed(&mut self, cx: &Context) {
+        let oldest = self.tick() - cx.settings.view_ticks();
+        self.unviewed.drain(..self.unviewed.partition_point(|(tick, _)| *tick <= oldest));
+    }
+
+    fn take_upcoming(&mut self, cx: &mut Context) {
+        if self.upcoming.tick > self.announced {
+            self.announced = self.upcoming.tick;
+            self.announce(cx);
+        }
+        self.record.clone_from(&self.upcoming);
+    }
+
     /// Lets the game's observer see this state.
     pub(super) fn show(&self, world: &mut dyn World) {
-        world.observe(Observation::State(&self.record, self.state.as_ref()));
+        world.observe(Observation::State(&self.record, self.state.as_ref(), &self.entities));
     }
 
     fn hash_if_due(&mut self, cx: &Context, world: &mut dyn World) -> Option<u64> {

@@ -1,5 +1,7 @@
 //! Variable-length integers, and reading that never runs past the end.
 
+use super::bits::{unzigzag, zigzag};
+
 pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -9,7 +11,7 @@ pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
 }
 
 pub(crate) fn put_signed(out: &mut Vec<u8>, value: i64) {
-    put_varint(out, ((value << 1) ^ (value >> 63)) as u64);
+    put_varint(out, zigzag(value));
 }
 
 /// The bytes that are still to be read. Every method returns `None` if they don't hold its value.
@@ -42,6 +44,6 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn signed(&mut self) -> Option<i64> {
-        self.varint().map(|value| (value >> 1) as i64 ^ -((value & 1) as i64))
+        self.varint().map(unzigzag)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::bytes::{Reader, put_signed, put_varint};
 use super::run::Run;
+use super::view::{Header, ViewAck};
 use crate::Tick;
 
 const TIMING: u8 = 1 << 0;
@@ -22,6 +23,10 @@ pub(crate) const FAREWELL: u8 = PROGRESS;
 const FEEDBACK: u8 = CLOCK;
 /// The first byte of a datagram with the game's unreliable messages, which a segment may follow.
 const MESSAGES: u8 = PROGRESS | CLOCK;
+/// The first byte of a page of a view.
+const VIEW: u8 = ACK;
+/// The first byte of an acknowledgement of views, which feedback or a status follows.
+const VIEW_ACK: u8 = ACK | PROGRESS;
 const GAP: u8 = 1 << 7;
 
 /// Stamps are milliseconds modulo this. The value itself stands for "no echo".
@@ -90,6 +95,7 @@ pub(crate) struct Progress<'a> {
     pub(crate) input_frames: Option<Run<'a>>,
     pub(crate) records: Option<Run<'a>>,
     pub(crate) wants_records: bool,
+    pub(crate) view_ack: Option<ViewAck>,
 }
 
 pub(crate) enum Datagram<'a> {
@@ -97,12 +103,17 @@ pub(crate) enum Datagram<'a> {
     Segment(&'a [u8]),
     Farewell(&'a [u8]),
     Messages { messages: &'a [u8], segment: &'a [u8] },
+    View(Header, &'a [u8]),
 }
 
 impl<'a> Datagram<'a> {
     /// Writes a status datagram. A stream segment may be appended to it.
     pub(crate) fn write_status(timing: Timing, progress: Option<&Progress<'_>>, out: &mut Vec<u8>) {
         out.clear();
+        if let Some(ack) = progress.and_then(|progress| progress.view_ack.as_ref()) {
+            out.push(VIEW_ACK);
+            ack.write(out);
+        }
         let stamps = u32::from(timing.stamp) | u32::from(timing.echo.unwrap_or(STAMP_RANGE)) << 12;
         if let Some(Feedback { frame_millis, loss, copies, has_gap }) = timing.feedback {
             out.extend([FEEDBACK, frame_millis, loss, if has_gap { copies | GAP } else { copies }]);
@@ -122,11 +133,23 @@ impl<'a> Datagram<'a> {
         out.extend_from_slice(messages);
     }
 
+    pub(crate) fn write_view(header: &Header, page: &[u8], out: &mut Vec<u8>) {
+        out.clear();
+        out.push(VIEW);
+        header.write(out);
+        out.extend_from_slice(page);
+    }
+
     pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
-        let mut reader = Reader(bytes);
+        let (mut reader, mut view_ack) = (Reader(bytes), None);
+        if let [VIEW_ACK, rest @ ..] = bytes {
+            reader.0 = rest;
+            view_ack = Some(ViewAck::read(&mut reader)?);
+        }
         let (feedback, flags) = match reader.byte()? {
             SEGMENT_ONLY => return Some(Self::Segment(reader.0)),
             FAREWELL => return Some(Self::Farewell(reader.0)),
+            VIEW => return Some(Self::View(Header::read(&mut reader)?, reader.0)),
             MESSAGES => {
                 let length = reader.varint()?;
                 return Some(Self::Messages { messages: reader.take(length)?, segment: reader.0 });
@@ -148,7 +171,7 @@ impl<'a> Datagram<'a> {
             echo: Some((packed >> 20) as u16).filter(|&echo| echo != STAMP_RANGE),
             feedback,
         };
-        let progress = optional(flags & PROGRESS, || Progress::read(flags, &mut reader))?;
+        let progress = optional(flags & PROGRESS, || Progress::read(flags, view_ack, &mut reader))?;
         Some(Self::Status { timing, progress, segment: reader.0 })
     }
 }
@@ -192,7 +215,7 @@ impl<'a> Progress<'a> {
         flags
     }
 
-    fn read(flags: u8, reader: &mut Reader<'a>) -> Option<Self> {
+    fn read(flags: u8, view_ack: Option<ViewAck>, reader: &mut Reader<'a>) -> Option<Self> {
         let head = reader.varint().filter(|&head| head < MAX_TICK)?;
         let tick = |reader: &mut Reader<'_>| {
             head.checked_add_signed(reader.signed()?).filter(|&tick| tick < MAX_TICK).map(Tick::new)
@@ -216,6 +239,7 @@ impl<'a> Progress<'a> {
             input_frames,
             records,
             wants_records: back == Some(0),
+            view_ack,
         })
     }
 }

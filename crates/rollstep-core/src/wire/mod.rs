@@ -1,10 +1,12 @@
 //! The formats on the wire. `docs/wire-format.md` describes them.
 
+pub(crate) mod bits;
 mod bytes;
 pub(crate) mod datagram;
 mod entry;
 mod input;
 mod run;
+pub(crate) mod view;
 
 pub(crate) use self::bytes::Reader;
 pub(crate) use self::entry::{Ballot, Change, Entries, Entry, Op};
@@ -40,6 +42,7 @@ mod tests {
             input_frames: Run::read(Tick::new(301), &mut Reader(&run)),
             records: None,
             wants_records: false,
+            view_ack: None,
         };
         let timing = Timing { sequence: 9, stamp: 0x123, echo: Some(0x456), feedback: None };
         Datagram::write_status(timing, Some(&progress), &mut datagram);

@@ -49,6 +49,12 @@ pub trait Subject {
         Duration::ZERO
     }
 
+    /// The matches' [`views`](rollstep::Settings::views) a second. They then all have a server, and
+    /// a [`view_budget`](rollstep::Settings::view_budget) of 16,000. Default: none.
+    fn views(&self) -> Option<u32> {
+        None
+    }
+
     /// What is to watch a machine's next update, such as its smoother. Default: nothing.
     fn observer(&mut self, id: MachineId) -> Option<&mut dyn Observer<Self::Game>> {
         let _ = id;
@@ -124,7 +130,7 @@ pub struct FaultFailure {
 /// majority survived, play must resume, latency and traffic must come back down, and all must agree.
 /// Otherwise each session must end with a reason.
 pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary, FaultFailure> {
-    let mut plan = Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby());
+    let mut plan = Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby(), subject.views());
     plan.settings = plan.settings.max_rewind(subject.max_rewind());
     let mut storm = Storm::new(seed, plan);
     let result =

@@ -15,6 +15,7 @@ const GRACE: Duration = Duration::from_secs(20);
 const PATIENCE: Duration = Duration::from_secs(25);
 /// Under a lower cap, a state would take longer to send than a storm lasts.
 const LEAST_CAP: u32 = 16_000;
+pub(super) const VIEW_BUDGET: u32 = 16_000;
 
 /// Something that happens to one machine, or is done by it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,14 +81,16 @@ pub(super) struct Plan {
     pub(super) has_lobby: bool,
     pub(super) timeout: Duration,
     pub(super) tick_rate: u32,
+    /// A second, if there are any.
+    pub(super) views: Option<u32>,
     pub(super) is_encrypted: bool,
     /// Everybody's cap on bytes, as a share of what the match may send.
     cap: Option<f64>,
 }
 
 impl Plan {
-    pub(super) fn draw(rng: &mut Rng, has_lobby: bool) -> Self {
-        let is_mesh = rng.chance(0.65);
+    pub(super) fn draw(rng: &mut Rng, has_lobby: bool, views: Option<u32>) -> Self {
+        let is_mesh = rng.chance(0.65) && views.is_none();
         let count = pick(rng, &[2, 2, 3, 3, 3, 3, 4, 4, 5, 6]);
         let mut machines: Vec<_> =
             (0..count).map(|_| if rng.chance(0.1) { 2 } else { 1 }).collect();
@@ -110,6 +113,10 @@ impl Plan {
             .spectator_delay(millis(pick(rng, &[0, 0, 0, 700])))
             .timeout(timeout)
             .grace(GRACE);
+        let settings = match views {
+            Some(rate) => settings.views(rate).view_budget(VIEW_BUDGET).spectator_delay(millis(0)),
+            None => settings,
+        };
         let delay = millis(pick(rng, &[0, 5, 20, 50, 50, 80, 130]));
         let jitter = millis(pick(rng, &[0, 0, 5, 30]));
         let conditions = Conditions::new()
@@ -134,6 +141,7 @@ impl Plan {
             has_lobby,
             timeout,
             tick_rate,
+            views: views.map(|rate| rate.min(tick_rate)),
             is_encrypted,
             cap,
         }

@@ -7,7 +7,7 @@ use rollstep::transport::Conditions;
 use rollstep::{Event, Game};
 
 use super::Subject;
-use super::plan::{Plan, pick};
+use super::plan::{Plan, VIEW_BUDGET, pick};
 use super::storm::Storm;
 use crate::MachineId;
 
@@ -56,7 +56,8 @@ impl Plan {
     /// The most bytes a second that a well link carries to one peer in play, without headers.
     fn play_rate<G: Game>(&self) -> u32 {
         let record = self.slots * (size_of::<G::Input>().min(64) + 2);
-        self.tick_rate.max(LEAST_DATAGRAM_RATE) * (40 + 4 * record as u32)
+        let views = self.views.map_or(0, |rate| VIEW_BUDGET + rate * HEADERS);
+        self.tick_rate.max(LEAST_DATAGRAM_RATE) * (40 + 4 * record as u32) + views
     }
 
     /// The same for one machine to all, with headers.
@@ -150,6 +151,10 @@ impl<G: Game> Storm<G> {
         let Plan { delay, jitter, tick_rate, send_interval, .. } = self.plan;
         let frame = self.sim.running().map(|machine| machine.frame_length).max();
         let hop = delay + jitter + frame.unwrap_or_default().max(send_interval);
-        (4 * hop + SPIKE_COVER).as_secs_f64() * f64::from(tick_rate) + LONGEST_FIXED_DELAY + 2.0
+        // A view may be lost, and the next one too.
+        let views = self.plan.views.map_or(Duration::ZERO, |rate| Duration::from_secs(3) / rate);
+        (4 * hop + views + SPIKE_COVER).as_secs_f64() * f64::from(tick_rate)
+            + LONGEST_FIXED_DELAY
+            + 2.0
     }
 }

@@ -26,7 +26,9 @@ pub(super) fn judge<S: Subject>(storm: &Storm<S::Game>, subject: &mut S) -> Resu
         .filter_map(|id| storm.fates[id.0].watch.ending)
         .filter(|&ending| !is_forgotten(storm, ending) && !is_stragglers(storm, ending));
     let ending = endings.next();
-    if endings.any(|other| Some(other) != ending) {
+    // With views, each has the hash of its own part.
+    let has_views = storm.plan.views.is_some();
+    if endings.any(|other| ending.is_some_and(|it| it.0 != other.0 || it != other && !has_views)) {
         return Err("the machines ended on different states".to_owned());
     }
     if sim.ids().all(|id| !sim[id].is_running() || has_run_nothing(id)) {

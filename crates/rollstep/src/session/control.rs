@@ -24,7 +24,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Has the state compared with the host's and repaired, although the hashes may agree.
-    /// [`Event::Repaired`](crate::Event::Repaired) follows. On the host it does nothing.
+    /// [`Event::Repaired`](crate::Event::Repaired) follows. On the host it does nothing. A client
+    /// with a view goes back to the next one, and is told of no differences.
     pub fn request_repair(&mut self) {
         self.engine.request_repair();
     }

@@ -6,6 +6,7 @@ mod files;
 mod people;
 mod queries;
 mod target;
+mod views;
 
 use std::time::Duration;
 #[cfg(all(feature = "std-env", not(feature = "web")))]

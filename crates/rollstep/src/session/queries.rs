@@ -50,6 +50,7 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// For drawing between ticks: how far to go from the previous tick's state to the world's, from 0 to 1.
+    /// In lockstep with [`views`](crate::Settings::views), the previous state is the last view's.
     pub fn blend(&self) -> f32 {
         self.engine.blend()
     }

@@ -48,7 +48,7 @@ use self::table::Table;
 use self::track::Track;
 pub use self::transform::Pose;
 use crate::motion::distance;
-use crate::{Cause, ConfirmedState, Moment, Observer, Save, Tick};
+use crate::{Cause, ConfirmedState, Entities, Moment, Observer, Save, Tick};
 
 /// The most corrections that are reported for one frame. Any more still take effect.
 pub const MAX_CORRECTIONS: usize = 1 << 20;
@@ -74,6 +74,7 @@ enum Change {
 pub struct Smoother<G, Id, const N: usize = 2> {
     describe: Box<Describe<G, Id, N>>,
     describe_past: Option<Box<DescribePast<G, Id, N>>>,
+    describe_view: Option<Box<DescribePast<G, Id, N>>>,
     policy: Policy,
     scene: Scene<Id, N>,
     tracks: Table<Id, Track<N>>,
@@ -82,6 +83,9 @@ pub struct Smoother<G, Id, const N: usize = 2> {
     snapped: Neighbourhood<N>,
     /// The tick that the live world is at.
     present: Tick,
+    /// By how many ticks it came there. Only a view moves it by more than one.
+    stride: f32,
+    /// How far the frame is from the tick before the present to the present. Below 0 in a long stride.
     blend: f32,
     gathered: Vec<Correction<Id>>,
     reported: Vec<Correction<Id>>,
@@ -97,6 +101,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
         Self {
             describe: Box::new(describe),
             describe_past: None,
+            describe_view: None,
             policy,
             scene: Scene::new(),
             tracks: Table::new(),
@@ -104,6 +109,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
             focus: Vec::new(),
             snapped: Neighbourhood::default(),
             present: Tick::new(0),
+            stride: 1.0,
             blend: 1.0,
             gathered: Vec::new(),
             reported: Vec::new(),
@@ -130,6 +136,26 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
         describe: impl Fn(&ConfirmedState<'_, G>, &mut Scene<Id, N>) + Send + Sync + 'static,
     ) -> Self {
         self.describe_past = Some(Box::new(move |state, _, scene| describe(state, scene)));
+        self
+    }
+
+    /// Also draws the entities of this machine's [view](crate::Game::view), which `describe` adds to
+    /// the scene one by one. They are drawn in the past, unless the live world has them too.
+    #[must_use]
+    pub fn with_entities(
+        mut self,
+        describe: impl Fn(G::EntityId, G::Entity, &mut Scene<Id, N>) + Send + Sync + 'static,
+    ) -> Self
+    where
+        G: Entities,
+    {
+        self.describe_view = Some(Box::new(move |state, _, scene| {
+            for (id, entity, tick) in state.entities() {
+                let first = scene.entities.len();
+                describe(id, entity, scene);
+                scene.entities[first..].iter_mut().for_each(|it| it.viewed_on = Some(tick));
+            }
+        }));
         self
     }
 
@@ -160,15 +186,18 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
         &mut self,
         elapsed: Duration,
         blend: f32,
-        is_past: impl FnMut(&Id) -> bool,
+        mut is_past: impl FnMut(&Id) -> bool,
     ) {
-        self.blend = if blend.is_nan() { 1.0 } else { blend.clamp(0.0, 1.0) };
+        let blend = if blend.is_nan() { 1.0 } else { blend.clamp(0.0, 1.0) };
+        self.blend = blend - (1.0 - blend) * (self.stride - 1.0);
         let decay = self.policy.decay_over(elapsed);
         self.tracks.retain(|_, track| {
             track.decay(&decay);
             !track.is_gone()
         });
         let live = (self.present, self.blend);
+        let is_past =
+            |id: &Id, is_viewed| (is_viewed || self.describe_past.is_some()) && is_past(id);
         self.past.advance(elapsed, live, &self.policy, &mut self.tracks, is_past);
         std::mem::swap(&mut self.gathered, &mut self.reported);
         self.gathered.clear();
@@ -179,7 +208,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     /// confirmed state by as little as the link's jitter allows, and never goes back but for a reset.
     /// A smoother without a past gives the live world's.
     pub fn moment(&self) -> Moment {
-        self.past.moment().unwrap_or(Moment::new(self.present, self.blend))
+        self.past.moment().unwrap_or(past::moment_of(self.present, self.blend))
     }
 
     /// Where to draw an entity, or `None` if it is neither in the scene nor fading out of it.
@@ -232,7 +261,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
     }
 
     fn read(&mut self, world: &G, change: Change) {
-        let Self { scene, tracks, policy, present, .. } = self;
+        let Self { scene, tracks, policy, present, stride, .. } = self;
         scene.entities.clear();
         (self.describe)(world, scene);
         for entity in &scene.entities {
@@ -240,7 +269,7 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
             let track = tracks.entry(&entity.id, new);
             match change {
                 _ if std::mem::replace(&mut track.listed, true) => {}
-                Change::Tick => track.tick(entity, *present, policy),
+                Change::Tick => track.tick(entity, (*present, *stride), policy),
                 Change::Correction => track.correct(entity, *present, policy),
                 Change::Unobserved => track.place(entity),
             }
@@ -307,12 +336,12 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Observer<G> for Smoother<G, Id, N
     }
 
     fn after_tick(&mut self, world: &G, tick: Tick) {
-        self.present = tick;
+        (self.stride, self.present) = (tick.since(self.present).max(1) as f32, tick);
         self.read(world, Change::Tick);
     }
 
     fn after_reset(&mut self, world: &G, tick: Tick) {
-        self.present = tick;
+        (self.stride, self.present) = (1.0, tick);
         self.tracks.clear();
         self.past.clear();
         self.gathered.clear();
@@ -320,9 +349,11 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Observer<G> for Smoother<G, Id, N
     }
 
     fn confirmed_state(&mut self, state: &ConfirmedState<'_, G>) {
-        if let Some(describe_past) = &self.describe_past {
+        if self.describe_view.is_some() || self.describe_past.is_some() {
             self.scene.entities.clear();
-            describe_past(state, &*self.describe, &mut self.scene);
+            for describe in self.describe_view.iter().chain(&self.describe_past) {
+                describe(state, &*self.describe, &mut self.scene);
+            }
             self.past.record(state, &self.scene.entities, &self.policy, &mut self.tracks);
         }
     }

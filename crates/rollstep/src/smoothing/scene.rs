@@ -1,5 +1,6 @@
 use super::quaternion;
 use super::transform::Transform;
+use crate::Tick;
 
 /// The entities of a world, as the game lists them for a [`Smoother`](super::Smoother).
 #[derive(Debug)]
@@ -16,7 +17,12 @@ impl<Id, const N: usize> Scene<Id, N> {
     /// twice, the first counts.
     pub fn add(&mut self, id: Id, position: impl Into<[f32; N]>) -> &mut Entity<Id, N> {
         let index = self.entities.len();
-        self.entities.push(Entity { id, place: Transform::at(position.into()), speed: None });
+        self.entities.push(Entity {
+            id,
+            place: Transform::at(position.into()),
+            speed: None,
+            viewed_on: None,
+        });
         &mut self.entities[index]
     }
 }
@@ -27,6 +33,8 @@ pub struct Entity<Id, const N: usize = 2> {
     pub(super) id: Id,
     pub(super) place: Transform<N>,
     pub(super) speed: Option<f32>,
+    /// For an entity of a view, the tick that it is known for.
+    pub(super) viewed_on: Option<Tick>,
 }
 
 impl<Id, const N: usize> Entity<Id, N> {

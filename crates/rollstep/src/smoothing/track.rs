@@ -109,15 +109,20 @@ impl<const N: usize> Track<N> {
         self.was_teleported = true;
     }
 
-    /// Follows the entity's own move in a tick.
-    pub(super) fn tick<Id>(&mut self, entity: &Entity<Id, N>, tick: Tick, policy: &Policy) {
+    /// Follows the entity's own move to `tick`, which took `stride` ticks.
+    pub(super) fn tick<Id>(
+        &mut self,
+        entity: &Entity<Id, N>,
+        (tick, stride): (Tick, f32),
+        policy: &Policy,
+    ) {
         if self.removed {
             // A correction only put off its spawn, so it glides back from where it was fading.
             self.correct(entity, tick, policy);
             (self.motion, self.jumped_at, self.verdict) = (Delta::ZERO, tick, None);
             return;
         }
-        let motion = self.place.to(&entity.place);
+        let motion = self.place.to(&entity.place).scaled(1.0 / stride);
         (self.speed_before, self.was_teleported) = (self.speed(), false);
         self.has_jumped = policy.is_teleport(&motion, &self.motion, entity.speed);
         if self.has_jumped {

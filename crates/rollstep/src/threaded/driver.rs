@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, TryRecvError};
 use parking_lot::Mutex;
-use rollstep_core::{Cause, Confirmed, Game, Observer, Player, Status, Tick};
+use rollstep_core::{Cause, ConfirmedState, Game, Observer, Player, Status, Tick};
 
 use super::relay::{Relay, Sent};
 use super::{Error, Report, Update};
@@ -59,6 +59,7 @@ pub(super) struct Seat<G: Game, T: Transport> {
     events: Relay<G, T>,
     pub(super) effects: Option<Relay<G, T>>,
     pub(super) messages: Option<Relay<G, T>>,
+    pub(super) entity_events: Option<Relay<G, T>>,
     /// The world, its confirmed state or the session may have changed since it was last presented.
     pub(super) is_stale: bool,
     failure: Option<Error>,
@@ -75,6 +76,7 @@ impl<G: Game, T: Transport> Seat<G, T> {
             events,
             effects: None,
             messages: None,
+            entity_events: None,
             is_stale: true,
             failure: None,
             first_panic: None,
@@ -111,7 +113,7 @@ impl<G> Observer<G> for Changes<'_> {
         *self.0 = true;
     }
 
-    fn confirmed(&mut self, _: &Confirmed<'_, G>) {
+    fn confirmed_state(&mut self, _: &ConfirmedState<'_, G>) {
         *self.0 = true;
     }
 
@@ -213,12 +215,15 @@ impl<G: Game, T: Transport, O: Observer<G>, P: FnMut(Update<'_, G, T, O>, &mut V
 
     fn publish(&mut self) {
         let Self { seat, observer, present, view, sent, .. } = self;
-        let _ = seat.guard(|Seat { session, events, effects, messages, is_stale, .. }| {
-            sent.messages = messages.as_mut().map_or(0, |messages| messages(session));
-            // A view of a lobby changes with events alone.
-            *is_stale |= mem::replace(&mut sent.events, events(session)) != sent.events;
-            sent.effects = effects.as_mut().map_or(0, |effects| effects(session));
-        });
+        let _ = seat.guard(
+            |Seat { session, events, effects, messages, entity_events, is_stale, .. }| {
+                sent.entity_events = entity_events.as_mut().map_or(0, |events| events(session));
+                sent.messages = messages.as_mut().map_or(0, |messages| messages(session));
+                // A view of a lobby changes with events alone.
+                *is_stale |= mem::replace(&mut sent.events, events(session)) != sent.events;
+                sent.effects = effects.as_mut().map_or(0, |effects| effects(session));
+            },
+        );
         let has_new_view = mem::take(&mut seat.is_stale)
             && seat.first_panic.is_none()
             && seat

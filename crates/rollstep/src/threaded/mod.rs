@@ -14,8 +14,8 @@ use crossbeam_channel::{Sender, TrySendError, bounded};
 use parking_lot::Mutex;
 use rollstep_core::limits::MAX_QUEUED_INPUTS;
 use rollstep_core::{
-    CommandId, Commands, EffectEvent, Effects, Event, Game, Message, Messages, Observer, Player,
-    Who,
+    CommandId, Commands, EffectEvent, Effects, Entities, EntityEvent, Event, Game, Message,
+    Messages, Observer, Player, Who,
 };
 
 use self::driver::{Call, Driver, Latest, Seat};
@@ -75,7 +75,7 @@ pub struct Threaded<G: Game, T: Transport, V> {
     inputs: Sender<(Player, G::Input)>,
     sent: Sent,
     events: Inbox<Event>,
-    /// The inboxes of effect events and of messages, whose types only a game that has them can name.
+    /// The inboxes of effect events, entity events and messages, whose types only a game that has them can name.
     inboxes: Vec<Box<dyn Any + Send + Sync>>,
     /// The thread ends when this closes.
     calls: Option<Sender<Call<G, T>>>,
@@ -275,6 +275,23 @@ where
     pub fn messages(&mut self) -> impl Iterator<Item = Message<G::Message>> + use<G, T, V> {
         let sent = self.sent.messages;
         self.inbox(Session::messages, |seat| &mut seat.messages).take(sent).into_iter()
+    }
+}
+
+impl<G, T, V> Threaded<G, T, V>
+where
+    G: Entities<EntityId: Send, Entity: Send, Input: Send, Snapshot: Send> + Send + 'static,
+    T: Transport<Address: Send> + Send + 'static,
+    V: Default + Send + 'static,
+{
+    /// Takes the unread [`Session::entity_events`] up to the last [`refresh`](Self::refresh), oldest first.
+    ///
+    /// The first call starts to bring them over, so they come from the next refresh on.
+    pub fn entity_events(
+        &mut self,
+    ) -> impl Iterator<Item = EntityEvent<G::EntityId, G::Entity>> + use<G, T, V> {
+        let sent = self.sent.entity_events;
+        self.inbox(Session::entity_events, |seat| &mut seat.entity_events).take(sent).into_iter()
     }
 }
 

@@ -18,6 +18,7 @@ pub(super) struct Sent {
     pub(super) events: u64,
     pub(super) effects: u64,
     pub(super) messages: u64,
+    pub(super) entity_events: u64,
 }
 
 pub(super) struct Inbox<Item> {

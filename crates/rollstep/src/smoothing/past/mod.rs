@@ -21,6 +21,12 @@ use crate::{ConfirmedState, Moment, Tick};
 const EASING: f64 = 2.0;
 const SHORTEST_EASING: Duration = Duration::from_millis(100);
 
+/// The moment that is `blend` of the way to `present`, or for a `blend` below 0 whole ticks earlier.
+pub(super) fn moment_of(present: Tick, blend: f32) -> Moment {
+    let whole = blend.floor().min(0.0);
+    Moment::new(present - (-whole) as u64, blend - whole)
+}
+
 pub(super) struct Past<Id, const N: usize> {
     /// `None` until there has been a state.
     clock: Option<Clock>,
@@ -73,18 +79,19 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
     }
 
     /// Moves on by a frame, and hides the `tracks` of the entities that are drawn here instead.
+    /// `is_past` is told whether an entity comes from a view.
     pub(super) fn advance(
         &mut self,
         elapsed: Duration,
         (present, blend): (Tick, f32),
         policy: &Policy,
         tracks: &mut Table<Id, Track<N>>,
-        mut is_past: impl FnMut(&Id) -> bool,
+        mut is_past: impl FnMut(&Id, bool) -> bool,
     ) {
         let Some(clock) = &mut self.clock else { return };
         let last_moment = clock.moment();
         let has_jumped = clock.advance(elapsed, (present, blend), policy.extrapolation);
-        let apart = f64::from(Moment::new(present, blend).since(clock.moment()));
+        let apart = f64::from(moment_of(present, blend).since(clock.moment()));
         let frame = Frame {
             policy,
             decay: &policy.decay_over(elapsed),
@@ -99,7 +106,7 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
         tracks.iter().for_each(|(id, _)| _ = self.trail(id));
         self.retain(|id, trail| {
             let track = tracks.get_mut(id);
-            trail.advance(&frame, track.as_deref().filter(|track| !track.removed), is_past(id));
+            trail.advance(&frame, track.as_deref(), is_past(id, trail.is_viewed));
             track.into_iter().for_each(|track| track.set_hidden(trail.is_past()));
             trail.forget_before(frame.moment)
         });

@@ -61,6 +61,15 @@ impl<const N: usize> Samples<N> {
         }
     }
 
+    pub(super) fn has_reached(&self, tick: Tick) -> bool {
+        self.0.back().is_some_and(|last| last.tick >= tick)
+    }
+
+    /// Whether the newest state has it.
+    pub(super) fn is_in_world(&self) -> bool {
+        self.0.back().is_some_and(|last| last.place.is_some())
+    }
+
     /// How far it moved in its last tick.
     pub(super) fn speed(&self) -> f32 {
         self.0.back().filter(|last| !last.is_jump).map_or(0.0, |last| last.motion.distance())

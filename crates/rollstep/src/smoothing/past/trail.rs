@@ -26,9 +26,12 @@ pub(super) struct Trail<const N: usize> {
     pub(super) samples: Samples<N>,
     /// Whether the state that is being read has listed it.
     pub(super) listed: bool,
+    /// Whether it came from a view when it was last listed.
+    pub(super) is_viewed: bool,
     /// `None` until the game has chosen.
     is_past: Option<bool>,
-    is_in_live_world: bool,
+    /// Where it was drawn in the last frame, if that had it in the live world.
+    live: Option<Transform<N>>,
     /// The last tick on which the live world's entity appeared, teleported or vanished.
     break_at: Tick,
     /// Its place at the drawn moment, while it is drawn in the past.
@@ -45,8 +48,9 @@ impl<const N: usize> Trail<N> {
         Self {
             samples,
             listed: false,
+            is_viewed: false,
             is_past: None,
-            is_in_live_world: false,
+            live: None,
             break_at: Tick::new(0),
             place: None,
             offset: Delta::ZERO,
@@ -61,7 +65,7 @@ impl<const N: usize> Trail<N> {
 
     /// Forgets what no moment from `moment` on needs. Returns whether it is still of any use.
     pub(super) fn forget_before(&mut self, moment: Moment) -> bool {
-        self.samples.forget_before(moment) || self.is_in_live_world
+        self.samples.forget_before(moment) || self.live.is_some()
     }
 
     /// Takes in a confirmed state, which may lack the entity. `drawn` is the moment on the screen.
@@ -73,6 +77,12 @@ impl<const N: usize> Trail<N> {
         drawn: Moment,
         policy: &Policy,
     ) -> bool {
+        let state = tick;
+        let tick = entity.and_then(|it| it.viewed_on).unwrap_or(state);
+        self.is_viewed = entity.map_or(self.is_viewed, |it| it.viewed_on.is_some());
+        if tick < state && self.samples.has_reached(tick) {
+            return false;
+        }
         let (place, speed) = (entity.map(|it| it.place), entity.and_then(|it| it.speed));
         let has_teleported = self.samples.push(tick, place, speed, policy);
         if has_teleported && tick <= drawn.tick() {
@@ -89,8 +99,13 @@ impl<const N: usize> Trail<N> {
         track: Option<&Track<N>>,
         wants_past: bool,
     ) {
-        let was_live = std::mem::replace(&mut self.is_in_live_world, track.is_some());
-        let vanished_at = if was_live { frame.present } else { self.break_at };
+        let track = track.filter(|track| !track.removed);
+        let was_live = std::mem::replace(&mut self.live, track.map(|it| it.drawn(frame.blend)));
+        // One that is still in the view has not died: it is only no longer predicted.
+        let is_handed_over = self.is_viewed && self.samples.is_in_world();
+        let wants_past = wants_past || track.is_none() && self.is_viewed;
+        let vanished_at =
+            if was_live.is_some() && !is_handed_over { frame.present } else { self.break_at };
         self.break_at = track.map_or(vanished_at, Track::jumped_at);
         self.change_left = (self.change_left - frame.easing).max(0.0);
         let was_past = *self.is_past.get_or_insert(wants_past);
@@ -99,13 +114,14 @@ impl<const N: usize> Trail<N> {
         }
         self.follow_samples(frame);
         // Going back to before a spawn, a teleport or a death would show it twice.
-        let is_unbroken = self.break_at <= frame.moment.tick();
+        let is_unbroken = self.break_at <= frame.moment.tick()
+            || is_handed_over && track.is_some() != was_live.is_some();
         if was_past == wants_past || !is_unbroken && (wants_past || track.is_none()) {
             self.place = self.place.filter(|_| was_past);
             return;
         }
         let past = self.place.map(|place| place.moved(&self.offset, 1.0));
-        let live = track.map(|track| track.drawn(frame.blend));
+        let live = self.live.or(was_live.filter(|_| is_handed_over));
         let (from, to) = if wants_past { (live, past) } else { (past, live) };
         let change = from.zip(to).map(|(from, to)| to.to(&self.eased(from)));
         let change = change.filter(|change| is_unbroken && change.distance().is_finite());

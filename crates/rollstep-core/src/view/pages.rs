@@ -1,0 +1,131 @@
+//! Chooses what goes into a view, and lays it out in pages.
+
+use super::flight::{Contents, Sent};
+use super::slots::Slots;
+use super::{ENTITIES, PIECES};
+use crate::wire::bits::BitWriter;
+use crate::wire::view::{MAX_HEADER, MAX_PAGES, Section};
+
+/// What the ends of a page's sections take.
+const END_BITS: usize = 4;
+/// About what an update costs more once its neighbours are left out.
+const GAP_BITS: u32 = 14;
+/// However little room there is, entities get this share of what the predicted part takes,
+const LEAST_SHARE: usize = 4;
+/// and this many bytes.
+const LEAST_BYTES: usize = 64;
+
+/// A due slot, and the bits that its update takes.
+type Choice = (u32, u32);
+
+#[derive(Default)]
+pub(crate) struct Pages {
+    bits: BitWriter,
+    /// Where each finished page ends, in bytes.
+    ends: Vec<usize>,
+    /// The bits of one page, without its header.
+    capacity: usize,
+    pub(super) essential: u8,
+    pub(super) contents: Contents,
+    /// Whether something that was due had to wait.
+    pub(super) is_short: bool,
+    chosen: Vec<Choice>,
+}
+
+impl Pages {
+    /// Takes all that is due of the predicted part, and the most urgent entities up to `room` bytes in all.
+    pub(super) fn fill(&mut self, slots: &mut [Slots; 2], view: u32, room: usize, datagram: usize) {
+        self.capacity = 8 * (datagram - MAX_HEADER) - END_BITS;
+        self.bits.bytes.clear();
+        self.ends.clear();
+        self.contents.updates.clear();
+        self.contents.words.clear();
+        self.choose_all(&slots[PIECES]);
+        self.write_chosen(&slots[PIECES], PIECES, view);
+        Section::write_end(&mut self.bits);
+        self.essential = self.ends.len() as u8 + 1;
+
+        let (mark, used) = (self.bits.mark(), self.bits.len() / 8);
+        let (updates, words) = (self.contents.updates.len(), self.contents.words.len());
+        // Pages can't be filled to the brim, so some are held in reserve.
+        let most = (MAX_PAGES - 4) * self.capacity / 8;
+        let room = room.min(most).saturating_sub(used).max(used / LEAST_SHARE).max(LEAST_BYTES);
+        self.choose_all(&slots[ENTITIES]);
+        self.write_chosen(&slots[ENTITIES], ENTITIES, view);
+        self.is_short = self.bits.len() / 8 > used + room || self.ends.len() >= MAX_PAGES;
+        if self.is_short {
+            self.bits.go_back(mark);
+            self.ends.truncate(usize::from(self.essential) - 1);
+            self.contents.updates.truncate(updates);
+            self.contents.words.truncate(words);
+            self.keep_most_urgent(&slots[ENTITIES], 8 * room);
+            self.write_chosen(&slots[ENTITIES], ENTITIES, view);
+        }
+        self.end_page(ENTITIES);
+        self.ends.truncate(MAX_PAGES);
+        for sent in &self.contents.updates {
+            slots[usize::from(sent.section)].slots[sent.slot as usize].on_sent();
+        }
+    }
+
+    /// Each without its header.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        starts.zip(&self.ends).map(|(start, &end)| &self.bits.bytes[start..end])
+    }
+
+    fn choose_all(&mut self, slots: &Slots) {
+        let due = (0..).zip(&slots.slots).filter(|(_, slot)| slot.is_due());
+        self.chosen.clear();
+        self.chosen.extend(due.map(|(index, _)| (index, 0)));
+    }
+
+    fn keep_most_urgent(&mut self, slots: &Slots, bits: usize) {
+        let urgency = |(index, _): &Choice| slots.slots[*index as usize].urgency;
+        self.chosen.sort_unstable_by(|a, b| urgency(b).total_cmp(&urgency(a)).then(a.0.cmp(&b.0)));
+        let mut used = 0;
+        // The one that crosses the line still goes, or a large one would never get its turn.
+        let has_room = |(_, cost): &&Choice| {
+            let before = used;
+            used += (cost + GAP_BITS) as usize;
+            before < bits
+        };
+        self.chosen.truncate(self.chosen.iter().take_while(has_room).count());
+        self.chosen.sort_unstable();
+    }
+
+    /// Also notes what each update costs.
+    fn write_chosen(&mut self, slots: &Slots, kind: usize, view: u32) {
+        let mut section = Section::new(kind == PIECES);
+        let mut chosen = std::mem::take(&mut self.chosen);
+        let mut limit = 8 * self.ends.last().unwrap_or(&0) + self.capacity;
+        for (index, cost) in &mut chosen {
+            let slot = &slots.slots[*index as usize];
+            let (mark, before) = (self.bits.mark(), self.bits.len());
+            slot.write(*index, view, &mut section, &mut self.bits);
+            *cost = (self.bits.len() - before) as u32;
+            if self.bits.len() > limit {
+                self.bits.go_back(mark);
+                self.end_page(kind);
+                (section, limit) = (Section::new(kind == PIECES), self.bits.len() + self.capacity);
+                if kind == ENTITIES {
+                    Section::write_end(&mut self.bits);
+                }
+                slot.write(*index, view, &mut section, &mut self.bits);
+            }
+            if self.ends.len() < MAX_PAGES {
+                let (page, len) = (self.ends.len() as u8, slot.words.len() as u8);
+                self.contents.updates.push(Sent { slot: *index, section: kind as u8, page, len });
+                self.contents.words.extend_from_slice(&slot.words);
+            }
+        }
+        self.chosen = chosen;
+    }
+
+    /// Ends the section `kind`, and any after it.
+    fn end_page(&mut self, kind: usize) {
+        (kind..=ENTITIES).for_each(|_| Section::write_end(&mut self.bits));
+        self.bits.align();
+        self.ends.push(self.bits.bytes.len());
+    }
+}
