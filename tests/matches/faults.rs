@@ -1,20 +1,28 @@
 //! A slice of the fault simulator's seeds.
 
-fn run(seeds: std::ops::Range<u64>) {
+use rollstep_sim::FaultSummary;
+use rollstep_tests::{run_seed, run_view_seed};
+
+fn run(seeds: std::ops::Range<u64>, run_seed: fn(u64) -> Result<FaultSummary, String>) {
     let total = seeds.end - seeds.start;
-    let run = |seed| rollstep_tests::run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    let run = |seed| run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
     let survivors = seeds.map(run).filter(|summary| summary.matches > 0).count() as u64;
     assert!(survivors > total / 2, "most matches should get as far as their final checks");
 }
 
 #[test]
 fn the_first_seeds_pass() {
-    run(0..200);
+    run(0..200, run_seed);
 }
 
 #[test]
 fn the_next_seeds_pass() {
-    run(200..400);
+    run(200..400, run_seed);
+}
+
+#[test]
+fn the_first_seeds_with_views_pass() {
+    run(0..100, run_view_seed);
 }
 
 /// Each of these found a fault in elections, endings, restarts, pacing or finding the host.
@@ -31,6 +39,6 @@ fn seeds_that_once_failed_pass() {
         5821520, 5823601, 9002849, 9003898, 6011300,
     ];
     for seed in seeds {
-        rollstep_tests::run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
+        run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
     }
 }

@@ -31,3 +31,4 @@ mod setup;
 mod spectators;
 mod switching;
 mod types;
+mod views;

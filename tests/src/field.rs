@@ -133,9 +133,10 @@ impl Game for Field {
         }
         for command in step.commands() {
             self.secret = hash(&(self.secret, &command.value));
-            match command.player.and_then(|player| self.heroes.get_mut(&player)) {
-                Some(hero) if !command.value.is_risky => hero.orders += 1,
-                _ => step.reject(command.id, "too risky"),
+            if command.value.is_risky {
+                step.reject(command.id, "too risky");
+            } else if let Some(hero) = command.player.and_then(|it| self.heroes.get_mut(&it)) {
+                hero.orders += 1;
             }
         }
         if let Some(index) = (self.tick as usize * 37).checked_rem(self.cargo.len()) {

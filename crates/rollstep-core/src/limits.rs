@@ -70,7 +70,7 @@ pub(crate) const MAX_DIFFERENCES: usize = 32;
 /// Bodies of large commands that a guest holds.
 pub(crate) const MAX_HELD_BODY_BYTES: usize = 256 << 20;
 /// The versions of entities that a viewer holds, and likewise the views that wait for their ticks.
-pub(crate) const MAX_HELD_VIEW_BYTES: usize = 128 << 20;
+pub(crate) const MAX_HELD_VIEW_BYTES: usize = 64 << 20;
 
 /// Makes text from elsewhere safe to log or show: no control characters, and a bounded length.
 pub(crate) fn tidy(text: &str) -> String {

@@ -189,7 +189,7 @@ impl Settings {
     }
 
     /// The bytes a second that one client's [`views`](Self::views) may take, from 1,000 to
-    /// 16,000,000, without effects, encryption and IP headers. Default: 128,000.
+    /// 4,000,000, without effects, encryption and IP headers. Default: 128,000.
     pub fn view_budget(self, bytes_per_second: u32) -> Self {
         let views = Views { budget: bytes_per_second, ..self.views.unwrap_or_default() };
         Self { views: Some(views), ..self }
@@ -292,7 +292,7 @@ impl Settings {
     fn check_views(&self) -> Result<(), Error> {
         let Some(Views { rate, budget }) = self.views else { return Ok(()) };
         within("views", rate, 5..=240)?;
-        within("view_budget", budget, 1_000..=16_000_000)?;
+        within("view_budget", budget, 1_000..=4_000_000)?;
         let (name, problem) = if self.is_mesh() {
             ("views", "need a server: in a mesh, everybody runs the whole world")
         } else if !self.spectator_delay.is_zero() {

@@ -52,6 +52,17 @@ pub enum Happening {
     },
 }
 
+impl Happening {
+    /// Where it happened.
+    pub fn place(self) -> Vec2 {
+        let (Self::Hit { at, .. }
+        | Self::Miss { at }
+        | Self::Death { at, .. }
+        | Self::Pickup { at, .. }) = self;
+        at
+    }
+}
+
 pub(crate) struct Attack {
     pub(crate) by: Id,
     /// Tells it from the attacker's other attacks.

@@ -18,7 +18,9 @@ pub(crate) struct Grid {
 
 impl Grid {
     pub(crate) fn rebuild(&mut self, world: &World) {
-        self.side = (world.terrain.size() / CELL) as usize;
+        // A client with a view has no monsters, however large the field is.
+        self.side =
+            if world.monsters.is_empty() { 1 } else { (world.terrain.size() / CELL) as usize };
         self.first.clear();
         self.first.resize(self.side * self.side, END);
         self.next.resize(world.monsters.len(), END);

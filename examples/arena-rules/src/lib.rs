@@ -11,11 +11,12 @@ mod heroes;
 mod input;
 mod loot;
 mod monsters;
+mod sight;
 mod terrain;
 mod usher;
 mod world;
 
-use rollstep::{Commands, Effects, Game, Messages, Player, Profiles, Save, Step};
+use rollstep::{Commands, Effects, Game, Messages, Player, Players, Profiles, Save, Step, View};
 
 pub use crate::bot::Bot;
 pub use crate::combat::Happening;
@@ -26,6 +27,7 @@ pub use crate::heroes::{Bolt, Hero};
 pub use crate::input::{Aim, Input};
 pub use crate::loot::{DropLoot, Loot, Prize};
 pub use crate::monsters::{Breed, Monster};
+pub use crate::sight::{SIGHT, Thing, VIEW_RATE, known_world};
 pub use crate::terrain::{Rock, Terrain};
 pub use crate::usher::{CHAT_RATE, MAX_NAME, drop_loot, grant_wishes, printable};
 pub use crate::world::{Action, Id, MAX_MONSTERS, World};
@@ -65,6 +67,10 @@ impl Game for Arena {
         monsters::hunt(world, grid, hunts, step);
         loot::drop_and_collect(world, step);
         faults.apply(world, step.tick());
+    }
+
+    fn view(&self, viewer: Players, out: &mut View<Self>) {
+        sight::view(&self.world, viewer, out);
     }
 
     fn identity(&self) -> String {

@@ -40,6 +40,9 @@ pub struct ServeArgs {
     /// The size of each world, up to 100000
     #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u32).range(..=MAX_MONSTERS as i64))]
     monsters: u32,
+    /// Send each client only what is near its hero
+    #[arg(long)]
+    views: bool,
     /// Seeds the first world; each later one gets the next number
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
@@ -114,6 +117,7 @@ impl<'a> Venue<'a> {
             .tick_rate(TICK_RATE)
             .message_rate(CHAT_RATE)
             .last_tick(Tick::new(args.ticks));
+        let settings = if args.views { settings.views(arena_rules::VIEW_RATE) } else { settings };
         settings.check()?;
         #[cfg(feature = "prometheus")]
         if let Some(address) = &args.metrics {

@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use rollstep::{InputDelay, Mode, Settings};
 
-use arena_rules::{MAX_MONSTERS, MAX_NAME, TICK_RATE};
+use arena_rules::{MAX_MONSTERS, MAX_NAME, TICK_RATE, VIEW_RATE};
 use arena_server::{LoadArgs, ServeArgs};
 
 /// The most delay that `--delay auto` adds while predicting, in ticks.
@@ -172,6 +172,9 @@ pub(crate) struct MatchArgs {
     /// The size of the world, up to 100000
     #[arg(long, value_name = "N", default_value_t = 40, value_parser = value_parser!(u32).range(..=MAX_MONSTERS as i64))]
     pub(crate) monsters: u32,
+    /// Send each client only what is near its hero (server topology)
+    #[arg(long)]
+    pub(crate) views: bool,
 }
 
 impl MatchArgs {
@@ -181,8 +184,9 @@ impl MatchArgs {
             TopologyArg::Server => Settings::server(players),
         };
         // A second's states let a desync be described at its first tick, while they are cheap.
-        let kept_states = if self.monsters <= 2_000 { TICK_RATE } else { 0 };
+        let kept_states = if self.monsters <= 2_000 && !self.views { TICK_RATE } else { 0 };
         let settings = settings.tick_rate(TICK_RATE).keep_states(kept_states);
+        let settings = if self.views { settings.views(VIEW_RATE) } else { settings };
         match self.ticks {
             Some(ticks) => settings.last_tick(rollstep::Tick::new(ticks)),
             None => settings,

@@ -80,7 +80,12 @@ fn progress_bar(label: &str, ticks: u64) -> ProgressBar {
 }
 
 fn play(netcode: &Netcode, ticks: u64, bar: &ProgressBar) -> Result<Row, Failure> {
-    let game = MatchArgs { topology: netcode.topology, ticks: Some(ticks), monsters: MONSTERS };
+    let game = MatchArgs {
+        topology: netcode.topology,
+        ticks: Some(ticks),
+        monsters: MONSTERS,
+        views: false,
+    };
     let settings = game.settings(PLAYERS).mode(netcode.mode);
     let guest = Options::new().mode(if netcode.mixed { Mode::Lockstep } else { netcode.mode });
     let other_guests = (2..PLAYERS).map(|_| Options::new());

@@ -1,6 +1,6 @@
 //! One machine's part in a match: a session, its world, and who plays it.
 
-use arena_rules::{Arena, Bot, Happening, World};
+use arena_rules::{Arena, Bot, Happening, World, known_world};
 use arena_server::Referee;
 use rollstep::transport::Transport;
 use rollstep::{EffectEvent, Error, Mode, Observer, Player, Session, Status, Tick};
@@ -65,7 +65,8 @@ impl<T: Transport> Participant<T> {
         self.effects.clear();
         self.notices.clear();
         if let (Some(player), Some(bot)) = (self.player(), &mut self.bot) {
-            let input = bot.input(&self.arena.world, player, self.session.input_tick());
+            let world = known_world(&self.session, &self.arena);
+            let input = bot.input(&world, player, self.session.input_tick());
             self.session.set_input(player, input)?;
         }
         let result = self.session.update_with(&mut self.arena, observer);

@@ -14,7 +14,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, value_parser};
 use rollstep::transport::Conditions;
 
-/// Counts the hits on screen that the server denies, for four ways of drawing other players.
+/// Counts the hits on screen that the server denies, for five ways of drawing other players.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct Cli {
@@ -31,7 +31,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Play against bots in a window, which shows where the server judged each shot
-    Play(LinkArgs),
+    Play {
+        #[command(flatten)]
+        link: LinkArgs,
+        /// Send each client only the fighters that are near its own
+        #[arg(long)]
+        views: bool,
+    },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -59,9 +65,9 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
     match cli.command {
         None => Ok(table::print(cli.seed, Duration::from_secs(cli.seconds))?),
         #[cfg(feature = "window")]
-        Some(Command::Play(link)) => window::play(one_way(link)),
+        Some(Command::Play { link, views }) => window::play(one_way(link), views),
         #[cfg(not(feature = "window"))]
-        Some(Command::Play(_)) => Err("this build lacks the feature `window`".into()),
+        Some(Command::Play { .. }) => Err("this build lacks the feature `window`".into()),
     }
 }
 

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use rollstep::{Effects, Game, History, Moment, Player, Settings, Step, Tick};
+use rollstep::determinism::field::Rounded;
+use rollstep::{
+    Effects, Entities, Game, History, Moment, Player, Players, Settings, Step, Tick, View,
+};
 use serde::{Deserialize, Serialize};
 
 pub(crate) type Point = [f32; 2];
@@ -13,11 +16,17 @@ pub(crate) const RADIUS: f32 = 0.4;
 pub(crate) const SPEED: f32 = 6.0;
 /// A move of more than this in a tick is a teleport, for the picture and for shots alike.
 pub(crate) const TELEPORT: f32 = 4.0 * RADIUS;
+/// How far a fighter sees, in a match with views.
+pub(crate) const SIGHT: f32 = 12.0;
+/// A fighter is drawn ahead of where the server has it, so it is sent a little more.
+const MARGIN: f32 = 2.0;
+const VIEW_RATE: u32 = 30;
 const RANGE: f32 = 40.0;
 const RELOAD_TICKS: u64 = 10;
 
-pub(crate) fn settings(players: usize) -> Settings {
-    Settings::server(players).max_rewind(Duration::from_millis(500))
+pub(crate) fn settings(players: usize, has_views: bool) -> Settings {
+    let settings = Settings::server(players).max_rewind(Duration::from_millis(500));
+    if has_views { settings.views(VIEW_RATE) } else { settings }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -43,7 +52,7 @@ pub(crate) struct Verdict {
     pub(crate) rewound: f32,
     pub(crate) line: [Point; 2],
     pub(crate) victim: Option<Player>,
-    /// Where the victim was, or after a miss the fighter nearest to the aim.
+    /// Where the victim was, or after a miss the fighter nearest to the aim, if that is in sight.
     pub(crate) target: Option<Point>,
 }
 
@@ -52,6 +61,14 @@ pub(crate) struct Fighter {
     pub(crate) position: Point,
     pub(crate) hits: u32,
     reloaded: Tick,
+}
+
+/// A fighter, as a view shows it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Figure {
+    #[serde(with = "Rounded::<2>")]
+    pub(crate) position: Point,
+    pub(crate) hits: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -70,6 +87,10 @@ impl World {
         fighters.filter_map(|(slot, fighter)| Some((Player::new(slot), fighter?.position)))
     }
 
+    pub(crate) fn hits(&self, player: Player) -> u32 {
+        self.fighters[player.index()].map_or(0, |fighter| fighter.hits)
+    }
+
     fn judge(&self, step: &Step<Self>, by: Player, from: Point, shot: Shot) -> Verdict {
         let targets = || {
             let seen = self.past.seen_by(step, by, shot.seen);
@@ -83,13 +104,18 @@ impl World {
             rewound: Moment::from(step.tick()).since(step.rewind(by, shot.seen)),
             line: [from, end],
             victim,
-            target: target.map(|(_, position)| position),
+            target: target.map(|(_, position)| position).filter(|&it| distance(from, it) < SIGHT),
         }
     }
 }
 
 impl Effects for World {
     type Effect = Verdict;
+}
+
+impl Entities for World {
+    type EntityId = Player;
+    type Entity = Figure;
 }
 
 impl Game for World {
@@ -114,6 +140,20 @@ impl Game for World {
             self.fighters[slot] = Some(fighter);
         }
         self.past.record(step, self.positions());
+    }
+
+    fn view(&self, viewer: Players, out: &mut View<Self>) {
+        let mut own = Self::new();
+        for slot in viewer.iter().map(Player::index) {
+            // Only the server knows what was hit, so a score in here would cause a rollback each time.
+            own.fighters[slot] = self.fighters[slot].map(|it| Fighter { hits: 0, ..it });
+        }
+        let sees = |at: Point| own.positions().any(|(_, eye)| distance(eye, at) < SIGHT + MARGIN);
+        for (player, position) in self.positions().filter(|(_, position)| sees(*position)) {
+            out.entity(&player, &Figure { position, hits: self.hits(player) });
+        }
+        out.effects(|it| viewer.contains(it.by) || sees(it.line[0]) && it.target.is_none_or(sees));
+        out.predicted(own);
     }
 
     fn guess_input(&self, _: Player, last: Input) -> Input {

@@ -1,4 +1,4 @@
-//! What a player sees of the others, in the four ways that the example compares.
+//! What a player sees of the others, in the five ways that the example compares.
 
 use std::time::Duration;
 
@@ -16,18 +16,22 @@ pub(crate) enum Style {
     Smoothed,
     Past,
     Compensated,
+    /// Likewise, in a match with views.
+    Viewed,
 }
 
 pub(crate) fn new_screen() -> Screen {
     let describe = |world: &World, scene: &mut Scene<Player>| {
         world.positions().for_each(|(player, position)| _ = scene.add(player, position));
     };
-    Smoother::new(Policy::new(TELEPORT), describe).with_past()
+    Smoother::new(Policy::new(TELEPORT), describe)
+        .with_past()
+        .with_entities(|player, figure, scene| _ = scene.add(player, figure.position))
 }
 
 impl Style {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Predicted, Self::Smoothed, Self::Past, Self::Compensated];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Predicted, Self::Smoothed, Self::Past, Self::Compensated, Self::Viewed];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -35,11 +39,12 @@ impl Style {
             Self::Smoothed => "predicted and smoothed",
             Self::Past => "in the confirmed past",
             Self::Compensated => "in the past, with lag compensation",
+            Self::Viewed => "from views, with lag compensation",
         }
     }
 
     pub(crate) fn is_past(self) -> bool {
-        matches!(self, Self::Past | Self::Compensated)
+        !matches!(self, Self::Predicted | Self::Smoothed)
     }
 
     /// Moves the picture on, after an update.
@@ -66,7 +71,8 @@ impl Style {
         aim: Point,
     ) -> Shot {
         let newest = session.input_tick().into();
-        Shot { aim, seen: if self == Self::Compensated { screen.moment() } else { newest } }
+        let is_compensated = matches!(self, Self::Compensated | Self::Viewed);
+        Shot { aim, seen: if is_compensated { screen.moment() } else { newest } }
     }
 }
 

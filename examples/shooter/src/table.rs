@@ -28,6 +28,8 @@ struct Figures {
     ages: Vec<f32>,
     /// For each shot, how far the server went back.
     rewinds: Vec<f32>,
+    /// Ticks that a client ran again, for each one that it ran.
+    resimulated: f32,
 }
 
 impl Figures {
@@ -37,22 +39,26 @@ impl Figures {
 }
 
 pub(crate) fn print(seed: u64, length: Duration) -> Result<(), Error> {
-    println!("{SLOTS} clients, {} s for each row. Age and rewind are means.", length.as_secs());
+    println!(
+        "{SLOTS} clients, {} s for each row. Age and rewind are means, and resimulated ticks are per tick.",
+        length.as_secs()
+    );
     for link @ LinkArgs { lag, loss, jitter } in LINKS {
         println!("\n{lag} ms round trip, {loss}% loss, up to {jitter} ms of jitter each way");
         println!(
-            "{:36}{:>14}{:>8}{:>9}{:>9}",
-            "Other players are drawn", "hits on screen", "denied", "age", "rewind"
+            "{:36}{:>14}{:>8}{:>9}{:>9}{:>13}",
+            "Other players are drawn", "hits on screen", "denied", "age", "rewind", "resimulated"
         );
         for style in Style::ALL {
             let row = play(seed, length, one_way(link), style, 0)?;
             println!(
-                "{:36}{:>14}{:>7.2}%{:>6.0} ms{:>6.0} ms",
+                "{:36}{:>14}{:>7.2}%{:>6.0} ms{:>6.0} ms{:>13.2}",
                 style.name(),
                 row.hits,
                 row.percent_denied(),
                 mean(&row.ages),
                 mean(&row.rewinds),
+                row.resimulated,
             );
         }
         let liars = play(seed, length, one_way(link), Style::Compensated, 60)?;
@@ -76,7 +82,11 @@ fn play(
     sim.restart_history(false);
     sim.set_conditions(link);
     let options = Options::new().unencrypted();
-    let server = sim.host(World::new(), settings(SLOTS), options.clone().players(0))?;
+    let server = sim.host(
+        World::new(),
+        settings(SLOTS, style == Style::Viewed),
+        options.clone().players(0),
+    )?;
     let mut bots = BTreeMap::new();
     for number in 0..SLOTS as u64 {
         let id = sim.join(World::new(), server, options.clone())?;
@@ -121,6 +131,9 @@ fn play(
         }
     }
     figures.denied += unjudged.len();
+    let resimulated = bots.keys().map(|&id| sim[id].session.stats().resimulated_ticks).sum::<u64>();
+    figures.resimulated =
+        resimulated as f32 / (SLOTS as u64 * sim[server].session.tick().get()) as f32;
     sim.ids().find_map(|id| sim[id].error.clone()).map_or(Ok(figures), Err)
 }
 
@@ -146,6 +159,15 @@ mod tests {
         assert!(clean.hits > 600 && clean.percent_denied() <= 0.5, "{}", clean.denied);
         assert!(rough.hits > 300 && rough.percent_denied() <= 2.0, "{}", rough.denied);
         assert!(mean(&clean.ages) <= 210.0, "{}", mean(&clean.ages));
+    }
+
+    #[test]
+    fn views_spare_the_rollbacks_and_deny_no_more_hits() {
+        for (seconds, link) in [(20, 0), (10, 1)] {
+            let row = row(seconds, link, Style::Viewed, 0);
+            assert!(row.hits as u64 > 30 * seconds && row.denied == 0, "{}", row.denied);
+            assert!(row.resimulated < 0.5, "{}", row.resimulated);
+        }
     }
 
     #[test]

@@ -13,12 +13,13 @@ use rollstep::transport::{Conditioned, Conditions, Udp};
 use rollstep::{EffectEvent, Options, Session};
 
 use crate::bot::Bot;
-use crate::rules::{Input, Point, RADIUS, Verdict, World, YARD, settings};
+use crate::rules::{Input, Point, RADIUS, SIGHT, Verdict, World, YARD, settings};
 use crate::screen::{Screen, Style, new_screen};
 
 const BOTS: usize = 5;
 const LOOPBACK: &str = "127.0.0.1:0";
 const STYLE_KEYS: [KeyCode; 4] = [KeyCode::Key1, KeyCode::Key2, KeyCode::Key3, KeyCode::Key4];
+const FOG: Color = Color::from_hex(0x07090c);
 const TRACER_TIME: Duration = Duration::from_millis(120);
 const VERDICT_TIME: Duration = Duration::from_millis(1500);
 /// Caps the frame rate where the display does not.
@@ -38,7 +39,7 @@ impl Client {
     }
 }
 
-pub(crate) fn play(link: Conditions) -> Result<(), Box<dyn Error>> {
+pub(crate) fn play(link: Conditions, has_views: bool) -> Result<(), Box<dyn Error>> {
     let conf = Conf {
         window_title: "Rollstep shooter".to_owned(),
         window_width: 1280,
@@ -47,7 +48,7 @@ pub(crate) fn play(link: Conditions) -> Result<(), Box<dyn Error>> {
     };
     let outcome = Rc::new(Cell::new(Ok(())));
     let result = outcome.clone();
-    let frames = async move { result.set(run(link).await) };
+    let frames = async move { result.set(run(link, has_views).await) };
     // Macroquad reports a missing display by a panic, which needs no backtrace.
     panic::set_hook(Box::new(|it| eprintln!("{}", it.payload_as_str().unwrap_or_default())));
     panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(conf, frames)))
@@ -55,10 +56,11 @@ pub(crate) fn play(link: Conditions) -> Result<(), Box<dyn Error>> {
     outcome.replace(Ok(()))
 }
 
-async fn run(link: Conditions) -> Result<(), Box<dyn Error>> {
+async fn run(link: Conditions, has_views: bool) -> Result<(), Box<dyn Error>> {
     let socket = Udp::bind(LOOPBACK)?;
     let address = socket.local_addr();
-    let mut server = Session::host_with(socket, settings(BOTS + 1), Options::new().players(0))?;
+    let mut server =
+        Session::host_with(socket, settings(BOTS + 1, has_views), Options::new().players(0))?;
     let mut truth = World::new();
     let join = |seed| -> Result<_, Box<dyn Error>> {
         let socket = Conditioned::new(Udp::bind(LOOPBACK)?, link.both_directions(true).seed(seed));
@@ -69,7 +71,8 @@ async fn run(link: Conditions) -> Result<(), Box<dyn Error>> {
     let bots = (1..=BOTS as u64).map(|seed| Ok((Bot::new(Rng::new(seed)), join(seed)?)));
     let mut bots = bots.collect::<Result<Vec<_>, Box<dyn Error>>>()?;
 
-    let (mut style, mut delay) = (Style::Compensated, EffectDelay::default());
+    let mut style = if has_views { Style::Viewed } else { Style::Compensated };
+    let mut delay = EffectDelay::default();
     let (mut tracers, mut verdicts) = (Vec::new(), Vec::new());
     let (start, mut now) = (Instant::now(), Duration::ZERO);
     while !is_key_pressed(KeyCode::Escape) {
@@ -88,7 +91,8 @@ async fn run(link: Conditions) -> Result<(), Box<dyn Error>> {
         // A click answers the frame that was drawn last, so input is read before the picture moves on.
         let me = own.session.local_players().first();
         me.map(|me| own.session.set_input(me, read_input(&own, style))).transpose()?;
-        style = STYLE_KEYS.into_iter().position(is_key_pressed).map_or(style, |it| Style::ALL[it]);
+        let chosen = STYLE_KEYS.into_iter().position(is_key_pressed).filter(|_| !has_views);
+        style = chosen.map_or(style, |it| Style::ALL[it]);
         own.update(style, elapsed)?;
 
         let is_past = |verdict: &Verdict| style.is_past() && Some(verdict.by) != me;
@@ -128,10 +132,15 @@ fn draw_yard(own: &Client, style: Style) {
         let at = pixel(pose.position);
         let colour = if own.session.local_players().contains(player) { SKYBLUE } else { ORANGE };
         draw_circle(at.x, at.y, RADIUS * scale(), colour.with_alpha(pose.opacity));
-        let hits = own.world.fighters[player.index()].map_or(0, |fighter| fighter.hits);
+        let hits = own.session.entity(&player).map_or(own.world.hits(player), |it| it.hits);
         draw_text(hits.to_string(), at.x + RADIUS * scale(), at.y - RADIUS * scale(), 20.0, GRAY);
     }
-    draw_text(format!("Others are drawn {} (keys 1 to 4)", style.name()), 12.0, 26.0, 26.0, WHITE);
+    let eye = own.session.local_players().first().and_then(|me| own.screen.pose(&me));
+    if let Some(at) = eye.filter(|_| style == Style::Viewed).map(|eye| pixel(eye.position)) {
+        draw_arc(at.x, at.y, 96, SIGHT * scale(), 0.0, 2.0 * corner.x, 360.0, FOG);
+    }
+    let keys = if style == Style::Viewed { "" } else { " (keys 1 to 4)" };
+    draw_text(format!("Others are drawn {}{keys}", style.name()), 12.0, 26.0, 26.0, WHITE);
     let help = "WASD runs, a click shoots, Esc quits. A ring is where the server had your target.";
     draw_text(help, 12.0, 50.0, 20.0, LIGHTGRAY);
 }

@@ -73,6 +73,10 @@ impl Context {
         self.settings.has_views() && !self.is_host()
     }
 
+    pub(crate) fn makes_views(&self) -> bool {
+        self.settings.has_views() && self.is_host()
+    }
+
     pub(crate) fn host_peer(&self) -> Option<&Peer> {
         self.peers.get(self.host()?)
     }

@@ -102,7 +102,9 @@ impl Core {
         let output = Bulletin::output(&self.cx);
         let is_active = !self.cx.life.has_left() && self.cx.life.failure().is_none();
         if is_active {
+            // Otherwise the moment of a notice would tell a viewer that somebody else has been active.
             let are_chores_due = self.chores_due
+                || self.cx.makes_views()
                 || self.cx.now >= self.next_chores
                 || self.seating.is_outdated(&self.cx);
             if are_chores_due {

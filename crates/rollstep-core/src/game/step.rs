@@ -23,6 +23,13 @@ pub(crate) struct Emitted {
     pub(crate) payload: Payload,
 }
 
+impl Emitted {
+    /// Whether it is addressed to one of these players, or to nobody in particular.
+    pub(crate) fn is_for(&self, players: Players) -> bool {
+        self.to.is_none_or(|to| !(to & players).is_empty())
+    }
+}
+
 /// What a step leaves behind besides the new state.
 #[derive(Default)]
 pub(crate) struct Output {

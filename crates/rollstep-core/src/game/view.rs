@@ -46,7 +46,7 @@ impl Listing {
 pub(crate) struct RawView {
     pub(crate) predicted: Vec<u8>,
     pub(crate) entities: Listing,
-    /// For each effect that was offered, whether the game has let it through.
+    /// For each effect that was offered, whether the viewer gets it.
     pub(crate) effects: Vec<bool>,
     /// Counts the views.
     serial: usize,
@@ -77,7 +77,7 @@ impl<'a, G: Game> View<'a, G> {
             to_check = raw.serial % raw.entities.rows.len().max(1);
             raw.entities.clear();
             raw.effects.clear();
-            raw.effects.resize(offered.len(), false);
+            raw.effects.extend(offered.iter().map(|(_, it)| it.to.is_some() && it.is_for(viewer)));
         }
         let mut view = Self { predicted: None, raw, offered, to_check, fault: None };
         game.view(viewer, &mut view);

@@ -20,7 +20,9 @@ use crate::{Outcome, Players, Refusal, Settings};
 pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) {
     dice.head = table.cx(victim).head();
     dice.promised = table[victim].engine.promised();
+    let has_views = table[liar].engine.has_views();
     match dice.byte() % 16 {
+        12.. if has_views => super::view_lies::tell(table, liar, victim, dice),
         0 => table.machines[liar].slants[victim] = slant(dice),
         1 => table.cx(liar).input_frames.push(&dice.entries()),
         2 => table.machines[liar].is_deaf ^= true,
@@ -67,6 +69,7 @@ fn slant(dice: &mut Dice<'_>) -> Slant {
             copies: dice.byte(),
             has_gap: dice.flip(),
         }),
+        view_ack: dice.maybe(super::view_lies::ack),
         echo_lag: dice.pick([0, 0, 0, 300, 2000, 4090]),
         withholds: dice.byte() % 8 == 7,
         input_frame: dice.maybe(Dice::entries),
@@ -85,7 +88,7 @@ fn provoke(table: &mut Table, victim: usize, dice: &mut Dice<'_>) {
 }
 
 /// Puts a number in place of a byte.
-fn mangle(bytes: &mut Vec<u8>, dice: &mut Dice<'_>) {
+pub(super) fn mangle(bytes: &mut Vec<u8>, dice: &mut Dice<'_>) {
     let (at, mut number) = (usize::from(dice.byte()).min(bytes.len()), Vec::new());
     append(&dice.number(), &mut number);
     bytes.splice(at..(at + 1).min(bytes.len()), number);
@@ -129,7 +132,10 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
         0 => {
             let outcomes = dice.several(|dice| (dice.command_id(), outcome(dice)));
             let welcome = Welcome { round, record, chain, parcel: parcel(&state, dice), outcomes };
-            (ToGuest::Welcome(welcome).into(), state)
+            let is_view = table[liar].engine.has_views() ^ (dice.byte() % 8 == 7);
+            let welcome =
+                if is_view { ToGuest::ViewWelcome(welcome, 1) } else { ToGuest::Welcome(welcome) };
+            (welcome.into(), state)
         }
         1 => {
             table.machines[victim].engine.request_repair();

@@ -10,6 +10,7 @@ mod lies;
 mod table;
 #[cfg(test)]
 mod tests;
+mod view_lies;
 
 use std::time::Duration;
 
@@ -22,14 +23,25 @@ const MOST_LIES: usize = 48;
 
 fn settings(dice: &mut Dice<'_>) -> Settings {
     let settings = if dice.flip() { Settings::mesh(3) } else { Settings::server(3) };
+    let has_views = dice.flip() && !settings.is_mesh();
+    let settings = if has_views { settings.views(dice.pick([20, 5])) } else { settings };
     let mode = dice.pick([Mode::Predict, Mode::Lockstep]);
     settings.mode(mode).keep_states(dice.pick([0, 8])).max_rewind(REWIND)
 }
 
-/// A guest does what `script` says. The host and the other guest must end in one state.
+/// A guest does what `script` says. The host and the other guest must end in one state, and with
+/// views nothing that the liar is sent may depend on a secret.
 pub fn lying_guest(script: &[u8]) {
+    let (told, has_views) = endure_guest(script, 1);
+    assert!(!has_views || endure_guest(script, 3).0 == told, "the liar has learned a secret");
+}
+
+/// Returns a digest of all that the host has sent the liar, and whether the match had views.
+fn endure_guest(script: &[u8], secret: u64) -> (u64, bool) {
     let dice = &mut Dice::new(script);
     let mut table = Table::playing(settings(dice), 2000);
+    let has_views = table[HOST].engine.has_views();
+    table.machines[HOST].world.secret = if has_views { secret } else { 0 };
     for _ in 0..MOST_LIES {
         if !dice.is_spent() {
             let victim = dice.pick([HOST, HOST, FRIEND]);
@@ -46,6 +58,7 @@ pub fn lying_guest(script: &[u8]) {
     if !table.cx(HOST).settings.is_mesh() {
         assert_eq!(table[HOST].world.forgeries, 0);
     }
+    (table.told_liar(), has_views)
 }
 
 /// A host does what `script` says, from any point of the start on, and then vanishes. Its guests

@@ -11,10 +11,11 @@ use crate::context::Context;
 use crate::limits::MAX_DATAGRAM;
 use crate::link::message::Message;
 use crate::wire::datagram::{Datagram, Feedback, STAMP_RANGE};
+use crate::wire::view::ViewAck;
 use crate::wire::{Reader, Run};
 use crate::{
-    Commands, Config, Engine, Error, Event, Game, Message as Received, Messages, Network, PeerId,
-    Profiles, Settings, Status, Step, Tick,
+    Commands, Config, Effects, Engine, Entities, Error, Event, Game, Message as Received, Messages,
+    Network, PeerId, Players, Profiles, Settings, Status, Step, Tick, View,
 };
 
 /// The machines, which are also their players' slots and their seats.
@@ -36,6 +37,8 @@ pub(super) struct Tally {
     pub(super) forgeries: u64,
     pub(super) commands: u64,
     ballast: ByteBuf,
+    /// No view has it.
+    pub(super) secret: u64,
 }
 
 /// A command that can be as large and as deep as its sender likes. Honest players send a leaf.
@@ -59,7 +62,26 @@ impl Game for Tally {
             self.commands = self.commands.wrapping_add(1);
             self.forgeries += u64::from(command.player.is_none_or(|it| it.index() == HOST));
         }
+        self.secret = self.secret.wrapping_mul(self.digest | 1);
+        step.emit(self.secret);
+        step.emit_to(step.players(), step.tick().get());
     }
+
+    fn view(&self, _: Players, out: &mut View<Self>) {
+        out.predicted(Self { secret: 0, ..self.clone() });
+        for id in (0..20).filter(|id| self.digest >> id & 3 > 0) {
+            out.entity(&id, &vec![self.digest.to_string(); usize::from(id % 3)]);
+        }
+    }
+}
+
+impl Effects for Tally {
+    type Effect = u64;
+}
+
+impl Entities for Tally {
+    type EntityId = u8;
+    type Entity = Vec<String>;
 }
 
 impl Commands for Tally {
@@ -82,6 +104,7 @@ pub(super) struct Slant {
     pub(super) clock: Option<f64>,
     pub(super) chain: Option<u16>,
     pub(super) feedback: Option<Feedback>,
+    pub(super) view_ack: Option<ViewAck>,
     /// The milliseconds by which its round trip seems longer.
     pub(super) echo_lag: u16,
     /// Its input frames and records are left out.
@@ -110,6 +133,7 @@ impl Slant {
         timing.echo = timing.echo.map(|echo| (echo + shift) % STAMP_RANGE);
         progress.head = self.head.unwrap_or(progress.head);
         progress.inputs_needed = self.inputs_needed.unwrap_or(progress.inputs_needed);
+        progress.view_ack = self.view_ack.or(progress.view_ack);
         progress.clock = self.clock.or(progress.clock);
         progress.hash = progress.hash.map(|(tick, chain)| (tick, self.chain.unwrap_or(chain)));
         Datagram::write_status(timing, Some(&progress), &mut out);
@@ -149,11 +173,16 @@ struct Wires {
     me: usize,
     links: BTreeSet<(usize, usize)>,
     under_way: Vec<(usize, usize, Happening)>,
+    /// A digest of all that the host has sent the liar.
+    told_liar: u64,
 }
 
 impl Network for Wires {
     fn send(&mut self, to: PeerId, datagram: &[u8]) {
         assert!(datagram.len() <= MAX_DATAGRAM);
+        if (self.me, to) == (HOST, id(LIAR)) {
+            self.told_liar = rollstep_determinism::hash(&(self.told_liar, datagram));
+        }
         let happening = Happening::Datagram(datagram.to_vec());
         self.under_way.extend(machine(to).map(|to| (self.me, to, happening)));
     }
@@ -219,6 +248,10 @@ impl Table {
         self.machines[machine].engine.cx_mut()
     }
 
+    pub(super) fn told_liar(&self) -> u64 {
+        self.wires.told_liar
+    }
+
     pub(super) fn send(&mut self, from: usize, to: usize, message: impl Into<Message>) {
         self.cx(from).send(id(to), message);
     }
@@ -259,7 +292,8 @@ impl Table {
         assert_eq!(self.machines[HOST].engine.end(), Ok(()), "{:?}", self[HOST].error);
         let has_ended = |machine: &Machine| machine.engine.status() == Status::Ended;
         self.run_until(20 * SECOND, |table| table.machines[..LIAR].iter().all(has_ended));
-        assert!(self[HOST].world == self[FRIEND].world);
+        let secret = if self[HOST].engine.has_views() { 0 } else { self[HOST].world.secret };
+        assert!(Tally { secret, ..self[HOST].world.clone() } == self[FRIEND].world);
         assert!(!self.has_left(HOST) && !self.has_left(FRIEND), "{:?}", self[HOST].events);
     }
 
@@ -301,6 +335,8 @@ impl Table {
         }
         self.wires.me = index;
         *error = engine.update(self.now, world, &mut (), &mut self.wires).err();
+        engine.discard_effects();
+        engine.entity_events();
         messages.extend(std::iter::from_fn(|| engine.next_message()));
         events.extend(std::iter::from_fn(|| engine.next_event()));
     }

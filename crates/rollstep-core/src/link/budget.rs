@@ -15,7 +15,7 @@ const MIN_BURST: f64 = 512.0;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cost {
     pub(crate) all: usize,
-    /// The part that is not the stream's.
+    /// The part that is not in bulk, as the stream is.
     pub(crate) play: usize,
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn accrue(&mut self, update: Update, rate: f64) {
-        let most = 2.0 * self.reserve + (2.0 * rate * update.frame.min(0.1)).max(MIN_BURST);
+        let most = 2.0 * self.reserve + (2.0 * rate * update.burst).max(MIN_BURST);
         let earned = rate * update.elapsed.as_secs_f64();
         self.credit = (self.credit + earned).clamp(-most - rate / 2.0, most);
     }

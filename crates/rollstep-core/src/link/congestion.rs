@@ -75,7 +75,7 @@ impl Congestion {
         is_recent(self.play_held_at, now, RELIEF)
     }
 
-    pub(super) fn is_binding(&self) -> bool {
+    pub(crate) fn is_binding(&self) -> bool {
         self.is_binding
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct Update {
     pub(crate) elapsed: Duration,
     /// The usual time between updates.
     pub(crate) frame: f64,
+    /// The usual time between two goes at sending in bulk.
+    pub(crate) burst: f64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -123,7 +125,7 @@ impl Meter {
     }
 
     /// Folds in what arrived since the last update.
-    pub(super) fn update(&mut self, Update { now, elapsed, frame }: Update) {
+    pub(super) fn update(&mut self, Update { now, elapsed, frame, .. }: Update) {
         self.silence += elapsed.min(LONGEST_UPDATE);
         self.frame = frame;
         self.sample = self.best_sample.take().map(|millis| f64::from(millis) * 1e-3);

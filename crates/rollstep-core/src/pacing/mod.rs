@@ -231,8 +231,11 @@ impl Pacer {
     fn window(&self, cx: &Context) -> u64 {
         let predicts = self.mode == Mode::Predict || self.target_mode == Mode::Predict;
         // Views are made from the live world, so that must hold no guess.
-        let makes_views = cx.settings.has_views() && cx.is_host();
-        if predicts && !makes_views { cx.settings.ticks(cx.settings.prediction_window) } else { 0 }
+        if predicts && !cx.makes_views() {
+            cx.settings.ticks(cx.settings.prediction_window)
+        } else {
+            0
+        }
     }
 
     fn input_limit(&self, cx: &Context) -> Tick {

@@ -51,7 +51,9 @@ pub(crate) struct Sender {
 impl Sender {
     /// Takes in what has arrived since the last update. `frame` is the usual seconds between two.
     pub(crate) fn update(&mut self, cx: &mut Context, frame: f64) {
-        let update = Update { now: cx.now, elapsed: cx.elapsed, frame };
+        let views = if cx.makes_views() { cx.settings.view_interval().as_secs_f64() } else { 0.0 };
+        let burst = frame.min(0.1).max(views);
+        let update = Update { now: cx.now, elapsed: cx.elapsed, frame, burst };
         cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_rate));
         self.uplink.update(cx, update);
         self.datagram.reserve(cx.config.max_datagram.saturating_sub(self.datagram.len()));
@@ -141,23 +143,7 @@ impl Sender {
 
     /// Sends the datagram, of which `status` bytes are a status, with as much of the stream as fits.
     fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, status: usize) {
-        self.send_up_to(cx.config.max_datagram, cx, net, index, status);
-    }
-
-    /// Sends the datagram, which counts as play and has no place for the stream.
-    pub(super) fn send_alone(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
-        self.send_up_to(0, cx, net, index, self.datagram.len());
-    }
-
-    fn send_up_to(
-        &mut self,
-        limit: usize,
-        cx: &mut Context,
-        net: &mut dyn Network,
-        index: usize,
-        status: usize,
-    ) {
-        let Peer { id, link, .. } = &mut cx.peers[index];
+        let (Peer { id, link, .. }, limit) = (&mut cx.peers[index], cx.config.max_datagram);
         self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status, limit));
         cx.stats.bytes_sent += self.datagram.len() as u64;
         net.send(*id, &self.datagram);

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use super::{Follower, Sender};
 use crate::Error;
-use crate::context::{Context, Network};
+use crate::context::{Context, Network, Peer};
 use crate::game::world::World;
+use crate::link::Cost;
 use crate::timeline::Settled;
 use crate::wire::datagram::Datagram;
 
 /// Congestion does not make views rarer than this,
 const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
-/// unless that would take more than this many bytes a second.
+/// unless their predicted parts would then take more than this many bytes a second.
 const LEAST_RATE: u32 = 4000;
 
 impl Sender {
@@ -33,28 +34,38 @@ impl Sender {
         viewer.look(cx, world, (settled.tick(), &settled.unviewed), &mut self.views)?;
 
         let (now, doubt, limit) = (cx.now, cx.doubt(), cx.config.max_datagram);
-        let peer = &mut cx.peers[index];
-        // Until it has its state, it could not read one.
-        if peer.report.stated_head().is_none() || peer.silence() > doubt || peer.link.is_closed() {
+        let Peer { id, link, .. } = &mut cx.peers[index];
+        // Views would slow down the state that they follow.
+        if !link.uploads.is_idle() || link.meter.silence > doubt || link.is_closed() {
             return Ok(());
         }
-        let (own, shared) = (peer.link.congestion.spare(), self.uplink.spare());
-        let spare = own.min(shared).filter(|_| peer.silence() < LONGEST_INTERVAL);
-        let room = spare.or((now >= follower.view_overdue).then_some(0));
-        let written = room.and_then(|room| viewer.write(room, limit, &mut self.views.pages));
-        if own.is_none() || own < shared && written.is_some_and(|(_, is_short)| is_short) {
-            peer.link.congestion.on_play_held(now);
+        // The predicted part counts as play. Entities fill what is left, as a transfer does.
+        let (congestion, shared) = (&mut link.congestion, self.uplink.spare());
+        let own = if congestion.is_binding() { congestion.surplus() } else { usize::MAX };
+        let is_clear = congestion.spare().is_some() && link.meter.silence < LONGEST_INTERVAL;
+        let room = shared.filter(|_| is_clear).map(|shared| shared.min(own));
+        let room = room.or((now >= follower.view_overdue).then_some(0));
+        let pages = &mut self.views.pages;
+        let Some((mut header, is_short)) = room.and_then(|room| viewer.write(room, limit, pages))
+        else {
+            return Ok(());
+        };
+        if is_short && Some(own) < shared {
+            congestion.on_bulk_held(now);
         }
-        let Some((mut header, _)) = written else { return Ok(()) };
-        let (pages, mut size) = (std::mem::take(&mut self.views.pages), 0);
+        let (mut play, mut size) = (pages.essential_bytes + 1, 0);
         for page in pages.iter() {
             Datagram::write_view(&header, page, &mut self.datagram);
-            (size, header.page) = (size + self.datagram.len() as u32, header.page + 1);
-            self.send_alone(cx, net, index);
+            let cost = link.finish_datagram(now, &mut self.datagram, play.min(page.len()), 0);
+            // A queue at the uplink shows on each path, and must not hold back every joiner's state.
+            self.uplink.charge(Cost { play: cost.all, ..cost });
+            net.send(*id, &self.datagram);
+            (play, size) = (play.saturating_sub(page.len()), size + self.datagram.len() as u32);
+            header.page += 1;
         }
-        self.views.pages = pages;
-        follower.view_overdue =
-            now + LONGEST_INTERVAL.max(Duration::from_secs(1) * size / LEAST_RATE);
+        cx.stats.bytes_sent += u64::from(size);
+        let wait = Duration::from_secs(1) * pages.essential_bytes as u32 / LEAST_RATE;
+        follower.view_overdue = now + wait.max(LONGEST_INTERVAL);
         Ok(())
     }
 }

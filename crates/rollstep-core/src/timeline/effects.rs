@@ -47,8 +47,8 @@ impl Open {
 pub(crate) struct EffectLedger {
     /// By how many ticks late input, and so its effects, may have moved in this update.
     pub(super) slip: u64,
-    /// The players at this machine. Effects that are addressed to others are left out.
-    pub(super) audience: Players,
+    /// The players at this machine. Effects that are addressed to others are left out, but not in a replay.
+    pub(super) audience: Option<Players>,
     /// In the order in which they were first emitted.
     open: Vec<Open>,
     /// None before this index is in doubt.
@@ -64,9 +64,7 @@ pub(crate) struct EffectLedger {
 impl EffectLedger {
     pub(crate) fn add(&mut self, tick: Tick, emitted: &[Emitted], is_tentative: bool) {
         let audience = self.audience;
-        for emitted in
-            emitted.iter().filter(|it| it.to.is_none_or(|to| !(to & audience).is_empty()))
-        {
+        for emitted in emitted.iter().filter(|it| audience.is_none_or(|own| it.is_for(own))) {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
             }

@@ -163,7 +163,7 @@ impl Timeline {
         mut views: Option<&mut Arrivals>,
     ) -> u64 {
         let (shown, is_late) = (self.present(), predictor.is_late(cx));
-        self.effects.audience = cx.roster().players_of(cx.me);
+        self.effects.audience = Some(cx.roster().players_of(cx.me));
         let has_slipped = std::mem::replace(&mut self.was_late, is_late) || is_late;
         self.effects.slip = if has_slipped { cx.head().since(self.settled.tick()) } else { 0 };
         let cause = match &mut views {

@@ -156,7 +156,7 @@ impl Settled {
     /// A server with a player has a view too, so that a game draws the same way everywhere.
     pub(super) fn view_own(&mut self, cx: &mut Context, world: &dyn World) {
         let players = self.record.roster.players_of(cx.me);
-        if cx.settings.has_views() && cx.is_host() && !players.is_empty() {
+        if cx.makes_views() && !players.is_empty() {
             match world.view(players, &[], &mut self.own_view) {
                 Ok(()) => self.entities.replace(&self.own_view.entities, self.record.tick),
                 Err(error) => cx.fail(error),

@@ -4,6 +4,9 @@ use crate::game::{Key, Words, key_of};
 use crate::wire::bits::BitReader;
 use crate::wire::view::{Section, Shape};
 
+/// The room that a slot may keep without using it.
+const SPARE_VERSIONS: usize = 8;
+
 /// An update, with its differences added up.
 pub(super) struct Update {
     slot: usize,
@@ -91,6 +94,9 @@ impl Mirror {
             place += 1;
             is_kept
         });
+        if slot.versions.capacity() > 4 * slot.versions.len() + SPARE_VERSIONS {
+            slot.versions.shrink_to(SPARE_VERSIONS);
+        }
         slot.id_len = update.id_len;
         if let Some(words) = &update.words {
             self.size += size_of_version(words);

@@ -26,6 +26,8 @@ pub(crate) struct Pages {
     /// The bits of one page, without its header.
     capacity: usize,
     pub(super) essential: u8,
+    /// What the predicted part takes of those pages.
+    pub(crate) essential_bytes: usize,
     pub(super) contents: Contents,
     /// Whether something that was due had to wait.
     pub(super) is_short: bool,
@@ -46,6 +48,7 @@ impl Pages {
         self.essential = self.ends.len() as u8 + 1;
 
         let (mark, used) = (self.bits.mark(), self.bits.len() / 8);
+        self.essential_bytes = used;
         let (updates, words) = (self.contents.updates.len(), self.contents.words.len());
         // Pages can't be filled to the brim, so some are held in reserve.
         let most = (MAX_PAGES - 4) * self.capacity / 8;

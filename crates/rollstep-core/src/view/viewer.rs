@@ -122,11 +122,7 @@ impl Viewer {
         self.credit = (self.credit + budget * elapsed.as_secs_f64()).min(most);
         self.header.tick = tick;
 
-        let players = self.players;
-        let is_visible = |((_, emitted), is_let_through): &(&(Tick, Emitted), &bool)| {
-            emitted.to.map_or(**is_let_through, |to| !(to & players).is_empty())
-        };
-        let visible = emitted.iter().zip(&view.effects).filter(is_visible).map(|it| it.0);
+        let visible = emitted.iter().zip(&view.effects).filter(|it| *it.1).map(|it| it.0);
         let Some(peer) = cx.peers.get_mut(self.peer) else { return Ok(()) };
         self.send_effects(&mut peer.link, visible)
     }

@@ -4,7 +4,7 @@ use std::io::{Write, stderr};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use arena_rules::{Arena, Bot};
+use arena_rules::{Arena, Bot, known_world};
 use rollstep::transport::Udp;
 use rollstep::{Error, Event, Options, Session, Status};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,8 @@ impl Client {
     fn update(&mut self, now: Duration, final_hash: &mut Option<u64>) -> Result<bool, Error> {
         let Self { session, arena, bot, .. } = self;
         if let Some(me) = session.local_players().first() {
-            session.set_input(me, bot.input(&arena.world, me, session.input_tick()))?;
+            session
+                .set_input(me, bot.input(&known_world(session, arena), me, session.input_tick()))?;
         }
         session.update_at(now, arena, ())?;
         session.effects().for_each(drop);

@@ -2,7 +2,7 @@
 
 use std::f32::consts::FRAC_PI_4;
 
-use arena_rules::{Action, Breed, Hero, Id, Monster, Prize, World};
+use arena_rules::{Action, Breed, Hero, Id, Monster, Prize, Thing};
 use macroquad::prelude::*;
 use rollstep::Player;
 use rollstep::smoothing::Pose;
@@ -19,26 +19,25 @@ pub(super) fn player_color(player: Player) -> Color {
     colors[player.index() % colors.len()]
 }
 
-/// Draws an entity. One that a correction has removed may be missing from `world`.
+/// Draws an entity. One that a correction has removed may have no `thing`.
 pub(super) fn draw(
     canvas: Canvas,
-    world: &World,
     id: Id,
+    thing: Option<Thing>,
     pose: Pose,
     name: impl Fn(Player) -> String,
 ) {
     let figure =
         Figure { canvas, at: point(pose.position), angle: pose.angle, opacity: pose.opacity };
-    match id {
-        Id::Hero(player) => {
-            world.hero(player).into_iter().for_each(|it| figure.hero(it, &name(player)))
+    match (id, thing) {
+        (Id::Hero(player), Some(Thing::Hero(it))) => figure.hero(&it, &name(player)),
+        (Id::Monster(index), Some(Thing::Monster(it))) => {
+            figure.monster(&it, Breed::of(index as usize))
         }
-        Id::Monster(index) => {
-            let monster = world.monsters.get(index as usize);
-            monster.into_iter().for_each(|it| figure.monster(it, Breed::of(index as usize)));
-        }
-        Id::Bolt(player, _) => figure.bolt(player_color(player)),
-        Id::Loot(_) => figure.loot(world.loot.iter().find(|it| it.id() == id).map(|it| it.prize)),
+        (Id::Bolt(player, _), _) => figure.bolt(player_color(player)),
+        (Id::Loot(_), Some(Thing::Loot(it))) => figure.loot(Some(it.prize)),
+        (Id::Loot(_), _) => figure.loot(None),
+        _ => {}
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use arena_rules::known_world;
 use macroquad::prelude::{KeyCode, clear_background, is_key_pressed};
 use rollstep::transport::Transport;
 use rollstep::{Mode, Status, Topology};
@@ -82,11 +83,13 @@ impl<T: Transport> Live<T> {
     fn update(&mut self) -> Result<(), Failure> {
         let me = &mut self.me;
         if let Some(hero) = me.player().and_then(|player| me.arena.world.hero(player)) {
-            let input = controls::read(&me.arena.world, hero, self.view.canvas);
+            let input =
+                controls::read(&known_world(&me.session, &me.arena), hero, self.view.canvas);
             let input = if self.prompt.is_open() { Default::default() } else { input };
             me.session.set_input(hero.player, input)?;
         }
         let result = me.update(&mut self.view.smoother);
+        self.view.follow_entities(&me.session);
         me.effects.iter().for_each(|effect| self.view.handle(effect));
         me.notices.iter().for_each(console::note);
         me.notices.drain(..).for_each(|notice| self.notices.push(notice));
@@ -186,14 +189,14 @@ impl<T: Transport> Live<T> {
                 .draw(&arena.world, confirmed, |it| name(it).unwrap_or_else(|| it.to_string()));
         }
         let me = &self.me;
-        let (session, world) = (&me.session, &me.arena.world);
+        let (session, world) = (&me.session, known_world(&me.session, &me.arena));
         if session.tick().get() > 0 {
             let (tick, confirmed) = (session.tick(), session.confirmed_tick());
             let path = if session.peers().any(|it| it.is_relayed) { "; relayed" } else { "" };
             let ahead = tick.since(confirmed);
             let detail = format!("tick {tick}, {ahead} ahead of the confirmed one{path}");
             hud::heading(self.netcode(), &detail);
-            hud::scores(world, me.player(), |player| social::name(session, player));
+            hud::scores(&world, me.player(), |player| social::name(session, player));
             hud::keys(&self.keys());
             self.graph.draw();
         }
@@ -212,6 +215,8 @@ impl<T: Transport> Live<T> {
         match (session.topology(), session.mode()) {
             (Topology::Mesh, Mode::Lockstep) => "mesh lockstep",
             (Topology::Mesh, _) => "mesh rollback",
+            (_, Mode::Lockstep) if session.has_views() => "views without prediction",
+            _ if session.has_views() => "views with prediction",
             (_, Mode::Lockstep) => "server lockstep",
             _ => "server prediction",
         }
@@ -249,6 +254,8 @@ impl<T: Transport> Live<T> {
             ("R", "ask for a repair".to_owned()),
             ("Esc", "quit".to_owned()),
         ]);
+        // Those need the whole world.
+        keys.retain(|(key, _)| !self.me.session.has_views() || !["T", "X"].contains(key));
         keys
     }
 }

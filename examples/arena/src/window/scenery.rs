@@ -1,6 +1,6 @@
-//! The ground, its walls and its rocks.
+//! The ground, its walls and its rocks, and the fog over them.
 
-use arena_rules::{Rock, Terrain};
+use arena_rules::{Rock, SIGHT, Terrain};
 use macroquad::prelude::*;
 use rollstep::determinism::{Rng, hash};
 
@@ -26,6 +26,15 @@ pub(super) fn draw(canvas: Canvas, terrain: Terrain) {
     }
     for rock in terrain.rocks(place(area.point()), place(area.point() + area.size())) {
         draw_rock(canvas, rock);
+    }
+}
+
+/// Darkens what a hero at `eye` can't see, in layers that give it a soft edge.
+pub(super) fn draw_fog(canvas: Canvas, eye: Vec2) {
+    let (centre, outwards) = (canvas.to_screen(eye), 2.0 * (screen_width() + screen_height()));
+    for layer in 0..8_u8 {
+        let edge = canvas.to_screen(eye + Vec2::X * (SIGHT - 0.25 * f32::from(layer)));
+        draw_arc(centre.x, centre.y, 96, edge.x - centre.x, 0.0, outwards, 360.0, faded(INK, 0.22));
     }
 }
 

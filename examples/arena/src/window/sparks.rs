@@ -45,8 +45,8 @@ impl Sparks {
         self.0.retain(|spark| spark.age < LIFE);
     }
 
-    pub(super) fn draw(&self, canvas: Canvas) {
-        for spark in &self.0 {
+    pub(super) fn draw(&self, canvas: Canvas, is_shown: impl Fn(Vec2) -> bool) {
+        for spark in self.0.iter().filter(|spark| is_shown(point(spark.happening.place()))) {
             let progress = spark.age.div_duration_f32(LIFE);
             let label = |text: &str, at, size, color| {
                 let at = canvas.to_screen(point(at) - vec2(0.0, 0.7 + progress));

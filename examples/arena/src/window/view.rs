@@ -1,11 +1,13 @@
-//! Draws a world. It knows nothing of sessions, so anything that steps an arena can use it.
+//! Draws a world, and in a match with views the entities and the fog around them.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use arena_rules::{Arena, Bolt, Breed, Happening, Hero, Id, World};
+use arena_rules::{Arena, Bolt, Breed, Happening, Hero, Id, SIGHT, Thing, World};
 use macroquad::prelude::*;
-use rollstep::smoothing::{Policy, Smoother};
-use rollstep::{EffectEvent, Player};
+use rollstep::smoothing::{Policy, Scene, Smoother};
+use rollstep::transport::Transport;
+use rollstep::{EffectEvent, Player, Session};
 
 use super::canvas::{Canvas, PAPER, faded, point};
 use super::sparks::Sparks;
@@ -22,16 +24,24 @@ pub(super) struct View {
     /// The player at this window.
     pub(super) me: Option<Player>,
     sparks: Sparks,
+    /// With views, each entity as it was last seen, for as long as it is drawn.
+    entities: Option<HashMap<Id, Thing>>,
 }
 
 impl View {
     pub(super) fn new() -> Self {
         let smoother = Smoother::new(policy(), |arena: &Arena, scene| {
-            for body in bodies(&arena.world) {
-                scene.add(body.id, body.position).angle(body.facing).speed(body.speed);
-            }
+            arena.world.things().for_each(|(id, thing)| describe(id, thing, scene));
         });
-        Self { smoother, canvas: Canvas::default(), sparks: Sparks::default(), me: None }
+        let (smoother, (canvas, sparks)) = (smoother.with_entities(describe), Default::default());
+        Self { smoother, canvas, sparks, me: None, entities: None }
+    }
+
+    pub(super) fn follow_entities(&mut self, session: &Session<Arena, impl Transport>) {
+        let mut entities = self.entities.take().unwrap_or_default();
+        entities.retain(|id, _| self.smoother.pose(id).is_some());
+        entities.extend(session.entities());
+        self.entities = session.has_views().then_some(entities);
     }
 
     pub(super) fn set_smoothing(&mut self, on: bool) {
@@ -80,26 +90,37 @@ impl View {
     ) {
         let name = |player| if self.me == Some(player) { "you".to_owned() } else { name(player) };
         scenery::draw(self.canvas, world.terrain);
+        let eye = self.entities.as_ref().map(|_| {
+            let hero = self.me.and_then(|me| world.hero(me));
+            let drawn =
+                hero.map(|it| self.drawn_at(Id::Hero(it.player)).unwrap_or(point(it.position)));
+            drawn.unwrap_or(point(world.terrain.centre()))
+        });
+        // A host has the whole world, and must not show it.
         let area = self.canvas.area();
+        let is_shown =
+            |at: Vec2| area.contains(at) && eye.is_none_or(|eye| eye.distance(at) < SIGHT);
         let mut visible: Vec<_> = (self.smoother.poses().chain(self.smoother.vanishing()))
-            .filter(|(_, pose)| area.contains(point(pose.position)))
+            .filter(|(_, pose)| is_shown(point(pose.position)))
             .collect();
         visible.sort_by_key(|(id, _)| layer(**id));
         for (&id, pose) in visible {
-            figures::draw(self.canvas, world, id, pose, name);
+            let thing = world.thing(id).or_else(|| self.entities.as_ref()?.get(&id).cloned());
+            figures::draw(self.canvas, id, thing, pose, name);
         }
-        for body in confirmed.into_iter().flat_map(bodies) {
-            if body.radius > 0.0 && area.contains(point(body.position)) {
-                self.draw_ghost(&body);
+        for (id, thing) in confirmed.into_iter().flat_map(World::things) {
+            let (at, radius) = (point(thing.position()), Body::of(id, &thing).radius);
+            if radius > 0.0 && is_shown(at) {
+                self.draw_ghost(id, at, radius);
             }
         }
-        self.sparks.draw(self.canvas);
+        self.sparks.draw(self.canvas, is_shown);
+        eye.into_iter().for_each(|eye| scenery::draw_fog(self.canvas, eye));
     }
 
-    fn draw_ghost(&self, body: &Body) {
-        let at = point(body.position);
-        self.canvas.ring(at, body.radius, faded(PAPER, 0.5));
-        if let Some(drawn) = self.drawn_at(body.id) {
+    fn draw_ghost(&self, id: Id, at: Vec2, radius: f32) {
+        self.canvas.ring(at, radius, faded(PAPER, 0.5));
+        if let Some(drawn) = self.drawn_at(id) {
             self.canvas.line(at, drawn, 0.03, faded(PAPER, 0.3));
         }
     }
@@ -123,30 +144,33 @@ fn layer(id: Id) -> u8 {
     }
 }
 
+fn describe(id: Id, thing: Thing, scene: &mut Scene<Id>) {
+    let body = Body::of(id, &thing);
+    scene.add(id, thing.position()).angle(body.facing).speed(body.speed);
+}
+
+#[derive(Default)]
 struct Body {
-    id: Id,
-    position: arena_rules::Vec2,
     facing: f32,
     speed: f32,
     /// Of its ghost, or 0 for none.
     radius: f32,
 }
 
-/// The dead are left out, so that nothing slides from where it fell to where it comes back.
-fn bodies(world: &World) -> impl Iterator<Item = Body> {
-    let body = |id, position, facing, speed, radius| Body { id, position, facing, speed, radius };
-    let monsters = (0..).zip(&world.monsters).filter(|(_, it)| it.action.is_alive());
-    let monsters = monsters.map(move |(index, it)| {
-        let breed = Breed::of(index as usize);
-        let is_roaming = it.action == arena_rules::Action::Ready;
-        let speed = if is_roaming { 0.0 } else { breed.speed() };
-        body(Id::Monster(index), it.position, it.facing, speed, breed.radius())
-    });
-    let heroes = (world.heroes.iter().filter(|it| it.action.is_alive())).map(move |it| {
-        body(Id::Hero(it.player), it.position, it.facing, Hero::SPEED, Hero::RADIUS)
-    });
-    let bolts = (world.bolts.iter())
-        .map(move |it| body(it.id(), it.position, it.facing, Bolt::SPEED, 0.12));
-    let loot = world.loot.iter().map(move |it| body(it.id(), it.position, 0.0, 0.0, 0.0));
-    monsters.chain(heroes).chain(bolts).chain(loot)
+impl Body {
+    fn of(id: Id, thing: &Thing) -> Self {
+        match (id, thing) {
+            (Id::Monster(index), Thing::Monster(it)) => {
+                let breed = Breed::of(index as usize);
+                let is_roaming = it.action == arena_rules::Action::Ready;
+                let speed = if is_roaming { 0.0 } else { breed.speed() };
+                Self { facing: it.facing, speed, radius: breed.radius() }
+            }
+            (_, Thing::Hero(it)) => {
+                Self { facing: it.facing, speed: Hero::SPEED, radius: Hero::RADIUS }
+            }
+            (_, Thing::Bolt(it)) => Self { facing: it.facing, speed: Bolt::SPEED, radius: 0.12 },
+            _ => Self::default(),
+        }
+    }
 }

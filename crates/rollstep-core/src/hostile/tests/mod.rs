@@ -5,6 +5,7 @@ mod links;
 mod mesh;
 mod people;
 mod rewind;
+mod views;
 
 use std::sync::Arc;
 
