@@ -4,6 +4,7 @@ mod components;
 mod measure;
 mod relay;
 mod with_lightyear;
+mod with_rollstep;
 mod workload;
 
 use std::time::Duration;
@@ -11,6 +12,8 @@ use std::time::Duration;
 use components::{Packed, Plain, Quantised, Whole};
 use measure::{Match, measure};
 use with_lightyear::{diffs, values};
+use with_rollstep::{Centimetres, views};
+use workload::Thing;
 use workload::Workload::{self, Empty, Moving, Resting};
 
 const CLIENTS: [usize; 3] = [1, 16, 64];
@@ -30,6 +33,10 @@ const ROWS: &[(&str, Host, Workload)] = &[
     ("lightyear, 1 cm, as one entity, diffs", diffs::<Whole<Quantised>, false>, Moving),
     ("lightyear, at rest", values::<Plain, false>, Resting),
     ("lightyear, no entities", values::<Plain, false>, Empty),
+    ("Rollstep, lossless", views::<Thing>, Moving),
+    ("Rollstep, 1 cm", views::<Centimetres>, Moving),
+    ("Rollstep, at rest", views::<Thing>, Resting),
+    ("Rollstep, no entities", views::<Thing>, Empty),
 ];
 
 fn main() {

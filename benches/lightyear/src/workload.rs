@@ -16,11 +16,10 @@ pub struct Thing {
     pub counter: u16,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Workload {
     Moving,
     Resting,
-    #[default]
     Empty,
 }
 
