@@ -71,9 +71,11 @@ impl<S: Shown> Entities for Field<S> {
     type Entity = S;
 }
 
+type Machine<S> = (Session<Field<S>, Udp>, Field<S>);
+
 struct Rollstep<S: Shown> {
-    server: (Session<Field<S>, Udp>, Field<S>),
-    clients: Vec<(Session<Field<S>, Udp>, Field<S>)>,
+    server: Machine<S>,
+    clients: Vec<Machine<S>>,
 }
 
 pub fn views<S: Shown>(workload: Workload, clients: usize) -> Box<dyn Match> {
