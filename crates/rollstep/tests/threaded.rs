@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use rollstep::threaded::{Error, Threaded, Update};
 use rollstep::transport::{Offline, Transport, Udp};
 use rollstep::{
-    Commands, EffectEvent, Effects, Event, Game, LeaveReason, Messages, Mode, Options, Outcome,
-    Player, Profiles, Refusal, Session, Settings, Start, Status, Step, Tick,
+    Commands, EffectEvent, Effects, Entities, EntityEvent, Event, Game, LeaveReason, Messages,
+    Mode, Options, Outcome, Player, Players, Profiles, Refusal, Session, Settings, Start, Status,
+    Step, Tick,
 };
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,17 @@ impl Game for Tally {
             (0..command.value).for_each(|number| step.emit(number));
         }
     }
+
+    /// Each command replaces the one entity.
+    fn view(&self, _: Players, out: &mut rollstep::View<Self>) {
+        out.predicted(Self { commands: 0, ..*self });
+        out.entity(&self.commands, &());
+    }
+}
+
+impl Entities for Tally {
+    type EntityId = u64;
+    type Entity = ();
 }
 
 /// A command says how many effects to emit.
@@ -117,6 +129,27 @@ fn pair(settings: Settings, options: Options) -> (Handle<Udp>, Handle<Udp>) {
 
 fn said_goodbye(event: Event) -> bool {
     matches!(event, Event::Left { reason: LeaveReason::Goodbye, .. })
+}
+
+#[test]
+fn a_client_with_a_view_is_told_of_its_entities() {
+    let (mut server, mut client) = pair(Settings::server(1).views(20), Options::new().players(0));
+    let (me, mut events) = (started(&mut client), Vec::new());
+    let mut await_events = |client: &mut Handle<Udp>, count| {
+        draw_until(client, |client| {
+            events.extend(client.entity_events());
+            events.len() >= count
+        })
+    };
+    await_events(&mut client, 1);
+    client.send_command(me, 0).unwrap();
+    await_events(&mut client, 3);
+    assert_eq!(
+        events,
+        [EntityEvent::Entered(0, ()), EntityEvent::Left(0, ()), EntityEvent::Entered(1, ())]
+    );
+    draw_until(&mut server, |server| server.view().commands == 1);
+    draw_until(&mut client, |client| client.view().commands == 0);
 }
 
 #[test]

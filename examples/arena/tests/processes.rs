@@ -4,6 +4,8 @@
 mod congestion;
 #[path = "processes/serve.rs"]
 mod serve;
+#[path = "processes/views.rs"]
+mod views;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};

@@ -3,8 +3,9 @@
 //! The sessions are real and encrypted, on loopback sockets, and take turns on one thread.
 
 use std::error::Error;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use rollstep::transport::Udp;
 use rollstep::{Entities, Game, Options, Players, Session, Settings, Step, View};
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ impl Game for Crowd {
     type Input = u8;
 
     fn step(&mut self, step: &mut Step<Self>) {
-        let start = Instant::now();
+        let start = ThreadTime::now();
         for (slot, eye) in &mut self.eyes {
             let input = step.input(rollstep::Player::new(*slot));
             *eye += usize::from(input.is_some_and(|&it| it % 4 == 1));
@@ -79,7 +80,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             session.local_players().iter().try_for_each(|me| session.set_input(me, tick as u8))?;
             session.update_at(TICK * tick, world, ())?;
         }
-        let (start, sent) = (Instant::now(), server.stats().bytes_sent);
+        let (start, sent) = (ThreadTime::now(), server.stats().bytes_sent);
         server.update_at(TICK * tick, &mut world, ())?;
         let time = start.elapsed() - std::mem::take(&mut world.spent);
         if tick >= WARM_UP {
@@ -94,7 +95,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     times.sort();
     let [median, p99] = [50, 99].map(|percent| times[times.len() * percent / 100]);
     println!(
-        "A tick without the step: {mean:.0?} on average, {median:.0?} at the median, {p99:.0?} at p99."
+        "CPU for a tick, without the step: {mean:.2?} on average, {median:.2?} at the median, {p99:.2?} at p99."
     );
     println!(
         "A client is sent {} bytes a second.",

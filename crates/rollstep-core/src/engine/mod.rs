@@ -115,10 +115,17 @@ impl Core {
                 self.confirm(world, net, are_chores_due);
             }
         }
-        // Input does not wait for a rollback.
-        self.send_statuses(net, Bulletin::output(&self.cx) != output);
+        // Input does not wait for a rollback, but a view needs its tick.
+        let (has_news, makes_views) = (Bulletin::output(&self.cx) != output, self.cx.makes_views());
+        if !makes_views {
+            self.send_statuses(world, net, has_news);
+        }
         if is_active {
-            self.simulate(world, net);
+            self.simulate(world);
+        }
+        if makes_views {
+            self.send_statuses(world, net, has_news);
+            self.timeline.settled.forget_viewed(&self.cx);
         }
         self.sender.flush(&mut self.cx, net);
 
@@ -206,12 +213,11 @@ impl Core {
         self.pacer.hold_back(&self.cx, self.timeline.settled.tick());
     }
 
-    fn simulate(&mut self, world: &mut dyn World, net: &mut dyn Network) {
+    fn simulate(&mut self, world: &mut dyn World) {
         let (mut has_stepped, mut is_due) = (false, false);
         if self.timeline.is_loaded() {
             (has_stepped, is_due) = self.run_ticks(world);
             self.move_commands();
-            self.send_views(world, net);
         }
         let Self { cx, timeline, host, .. } = self;
         self.pacer.draw(cx, timeline.present(), timeline.stride());
@@ -259,16 +265,6 @@ impl Core {
         (steps > 0, timeline.present() < reach.due)
     }
 
-    fn send_views(&mut self, world: &dyn World, net: &mut dyn Network) {
-        let Self { cx, sender, timeline: Timeline { settled, .. }, .. } = self;
-        if let Some(host) = self.host.as_mut().filter(|_| cx.settings.has_views()) {
-            host.serve_views(cx, |cx, index, follower| {
-                sender.send_view(cx, net, (world, settled), index, follower)
-            });
-            settled.forget_viewed(cx);
-        }
-    }
-
     fn move_commands(&mut self) {
         let Self { cx, outbox, timeline: Timeline { settled, .. }, .. } = self;
         let upload = outbox.next_upload(cx);
@@ -282,7 +278,7 @@ impl Core {
         outbox.report(cx, settled.tick());
     }
 
-    fn send_statuses(&mut self, net: &mut dyn Network, has_news: bool) {
+    fn send_statuses(&mut self, world: &dyn World, net: &mut dyn Network, has_news: bool) {
         let bulletin = Bulletin {
             has_news,
             is_on_time: self.pacer.is_on_time(&self.cx),
@@ -292,9 +288,15 @@ impl Core {
         };
         for index in 0..self.cx.peers.len() {
             let id = self.cx.peers[index].id;
-            let follower = self.host.as_mut().and_then(|host| host.follower(id));
+            let mut follower = self.host.as_mut().and_then(|host| host.follower(id));
+            let viewed = follower.as_mut().zip(bulletin.settled).map(|(follower, settled)| {
+                self.sender.send_view(&mut self.cx, net, (world, settled), index, follower)
+            });
             let views = self.views.as_deref_mut().filter(|_| self.cx.host() == Some(id));
             self.sender.send_status(&mut self.cx, net, &bulletin, index, (follower, views));
+            if let (Some(host), Some(Err(error))) = (&mut self.host, viewed) {
+                host.deny(&mut self.cx, id, &error);
+            }
         }
     }
 

@@ -227,20 +227,8 @@ impl Host {
         }
     }
 
-    /// Has `send` give each follower its view. The match goes on without one whose view can't be made.
-    pub(crate) fn serve_views(
-        &mut self,
-        cx: &mut Context,
-        mut send: impl FnMut(&mut Context, usize, &mut Follower) -> Result<(), Error>,
-    ) {
-        for index in 0..cx.peers.len() {
-            if let Some(guest) = self.guests.get_mut(&cx.peers[index].id)
-                && let Some(Err(error)) =
-                    guest.following.as_mut().map(|it| send(cx, index, &mut it.follower))
-            {
-                guest.deny(cx, &error);
-            }
-        }
+    pub(crate) fn deny(&mut self, cx: &mut Context, peer: PeerId, error: &Error) {
+        self.guests.get_mut(&peer).into_iter().for_each(|guest| guest.deny(cx, error));
     }
 
     /// Names the final state to each follower, once.

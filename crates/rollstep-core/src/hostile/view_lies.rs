@@ -7,7 +7,7 @@ use crate::game::{Emitted, Payload};
 use crate::link::message::ToGuest;
 use crate::wire::bits::BitWriter;
 use crate::wire::datagram::Datagram;
-use crate::wire::view::{Header, Section, Shape, ViewAck};
+use crate::wire::view::{Header, MAX_UPDATE, Section, Shape, ViewAck};
 
 pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) {
     if dice.byte() % 4 == 3 {
@@ -28,11 +28,11 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
         page: dice.pick([0, 0, 1, 63, 64]),
         essential: dice.pick([1, 1, 1, 2, 0, 65]),
     };
-    let mut bits = BitWriter::default();
+    let mut buffer = [0; 8 * MAX_UPDATE];
+    let mut bits = BitWriter::new(&mut buffer, 0);
     [true, false].into_iter().for_each(|is_uniform| write_section(is_uniform, dice, &mut bits));
-    bits.align();
-    let mut datagram = Vec::new();
-    Datagram::write_view(&header, &bits.bytes, &mut datagram);
+    let (length, mut datagram) = (bits.len().div_ceil(8), Vec::new());
+    Datagram::write_view(&header, &buffer[..length], &mut datagram);
     dice.maybe(|dice| mangle(&mut datagram, dice));
     table.inject(liar, victim, &datagram);
 }
@@ -47,7 +47,7 @@ fn view_number(dice: &mut Dice<'_>) -> u32 {
     (dice.tick().get() / dice.pick([1, 4])).wrapping_add(dice.pick([0, 10])) as u32
 }
 
-fn write_section(is_uniform: bool, dice: &mut Dice<'_>, bits: &mut BitWriter) {
+fn write_section(is_uniform: bool, dice: &mut Dice<'_>, bits: &mut BitWriter<'_>) {
     let (mut section, mut slot) = (Section::new(is_uniform), 0);
     for _ in 0..dice.byte() % 4 {
         slot += dice.pick([0, 0, 1, 500, 140_000]);

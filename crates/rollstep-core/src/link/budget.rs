@@ -20,9 +20,9 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
-    /// Of a datagram whose first `status` bytes are not the stream's.
-    pub(super) fn of(datagram: &[u8], status: usize) -> Self {
-        let play = if status > 0 { status + OVERHEAD } else { 0 };
+    /// Of a datagram of which `play` bytes are not bulk.
+    pub(super) fn of(datagram: &[u8], play: usize) -> Self {
+        let play = if play > 0 { play + OVERHEAD } else { 0 };
         Self { all: datagram.len() + OVERHEAD, play }
     }
 }

@@ -214,21 +214,18 @@ impl Link {
         is_due
     }
 
-    /// Adds as much of the stream as fits in `limit`, and pays for the datagram, of which `status`
-    /// bytes are a status.
-    pub(crate) fn finish_datagram(
-        &mut self,
-        now: Duration,
-        datagram: &mut Vec<u8>,
-        status: usize,
-        limit: usize,
-    ) -> Cost {
+    /// Adds as much of the stream as fits in `limit`.
+    pub(crate) fn add_segment(&mut self, now: Duration, datagram: &mut Vec<u8>, limit: usize) {
         let room = limit.saturating_sub(datagram.len());
         if room >= MIN_SEGMENT && self.stream.wants_to_send(now) {
             self.stream.write(now, datagram, room);
         }
+    }
+
+    /// Pays for a datagram, of which `play` bytes are not bulk.
+    pub(crate) fn pay(&mut self, datagram: &[u8], play: usize) -> Cost {
         self.meter.sent.total += datagram.len() as u64;
-        let cost = Cost::of(datagram, status);
+        let cost = Cost::of(datagram, play);
         self.congestion.charge(cost);
         cost
     }

@@ -17,11 +17,19 @@ pub(crate) fn receive(
     now: Duration,
     from: PeerId,
     (follower, views): (Option<&mut Follower>, Option<&mut ViewReceiver>),
-    bytes: &[u8],
+    mut bytes: &[u8],
 ) -> Option<(Tick, u16)> {
-    let (link, now) = (&mut cx.peers.get_mut(from)?.link, now.max(cx.now));
-    link.meter.received.total += bytes.len() as u64;
+    cx.peers.get_mut(from)?.link.meter.received.total += bytes.len() as u64;
     cx.stats.bytes_received += bytes.len() as u64;
+    if let Some((header, page, rest)) = Datagram::split_view(bytes) {
+        // It may have overtaken its state.
+        match views.map_or(Ok(cx.is_viewer()), |views| views.on_page(header, page)) {
+            Ok(is_accepted) => cx.stats.refused += u64::from(!is_accepted),
+            Err(error) => cx.fail(error),
+        }
+        bytes = Some(rest).filter(|rest| !rest.is_empty())?;
+    }
+    let (link, now) = (&mut cx.peers.get_mut(from)?.link, now.max(cx.now));
     let mut is_newest = false;
     let (is_accepted, progress) = match Datagram::read(bytes) {
         Some(Datagram::Status { timing, progress, segment }) => {
@@ -33,11 +41,6 @@ pub(crate) fn receive(
         Some(Datagram::Farewell(bytes)) => (link.receive_farewell(bytes), None),
         Some(Datagram::Messages { messages, segment }) => {
             (link.post.receive(messages) & link.receive_segment(now, segment), None)
-        }
-        Some(Datagram::View(header, page)) => {
-            // It may have overtaken its state.
-            let read = views.map_or(Ok(cx.is_viewer()), |views| views.on_page(header, page));
-            (read.map_err(|error| cx.fail(error)).unwrap_or(false), None)
         }
         None => (false, None),
     };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::uplink::Uplink;
+use super::views::LastPage;
 use super::{Allowance, Follower, allowance};
 use crate::Tick;
 use crate::context::{Context, Network, Peer};
@@ -44,6 +45,7 @@ pub(crate) struct Sender {
     pub(super) uplink: Uplink,
     pub(super) datagram: Vec<u8>,
     pub(super) views: Scratch,
+    pub(super) page: LastPage,
     input_frames: Vec<u8>,
     records: Vec<u8>,
 }
@@ -70,7 +72,9 @@ impl Sender {
     ) {
         let (now, peer) = (cx.now, &cx.peers[index]);
         let allowance = allowance(cx, peer, follower.as_deref());
-        if peer.link.is_closed() || !is_due(cx, peer, bulletin, allowance.is_some()) {
+        // A view is of no use without the records up to its tick.
+        let has_view = !self.page.bytes.is_empty();
+        if peer.link.is_closed() || !has_view && !is_due(cx, peer, bulletin, allowance.is_some()) {
             return;
         }
         let link = &mut cx.peers[index].link;
@@ -79,7 +83,9 @@ impl Sender {
             link.congestion.on_play_held(now);
         }
         let is_overdue = link.has_waited(now, LONGEST_INTERVAL);
-        let Some(spare) = own_spare.min(shared_spare).or(is_overdue.then_some(0)) else { return };
+        let Some(spare) = own_spare.min(shared_spare).or(is_overdue.then_some(0)) else {
+            return self.send_page(cx, net, index);
+        };
 
         let mut terms = link.terms(now, spare, self.uplink.surplus());
         let progress = allowance.map(|allowance| {
@@ -92,11 +98,17 @@ impl Sender {
         if terms.is_short_of_spare && own_spare < shared_spare {
             link.congestion.on_play_held(now);
         }
-        link.pace.charge(now, cx.settings.send_interval());
+        if !has_view || link.pace.allows(now, cx.settings.tick_length() / 2) {
+            link.pace.charge(now, cx.settings.send_interval());
+        }
         link.write_status(now, progress.as_ref(), has_gap, &mut self.datagram);
-        let status = self.datagram.len();
+        let mut play = self.datagram.len();
+        if has_view && play + self.page.bytes.len() <= cx.config.max_datagram {
+            play += self.add_page();
+        }
         self.pump(cx, index, terms.is_short_of_surplus);
-        self.send(cx, net, index, status);
+        self.send(cx, net, index, play);
+        self.send_page(cx, net, index);
     }
 
     /// Sends what the streams still have due.
@@ -141,10 +153,21 @@ impl Sender {
         }
     }
 
-    /// Sends the datagram, of which `status` bytes are a status, with as much of the stream as fits.
-    fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, status: usize) {
-        let (Peer { id, link, .. }, limit) = (&mut cx.peers[index], cx.config.max_datagram);
-        self.uplink.charge(link.finish_datagram(cx.now, &mut self.datagram, status, limit));
+    /// Sends the datagram, of which `play` bytes are not bulk, with as much of the stream as fits.
+    fn send(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize, play: usize) {
+        cx.peers[index].link.add_segment(cx.now, &mut self.datagram, cx.config.max_datagram);
+        self.send_as_it_is(cx, net, index, play);
+    }
+
+    pub(super) fn send_as_it_is(
+        &mut self,
+        cx: &mut Context,
+        net: &mut dyn Network,
+        index: usize,
+        play: usize,
+    ) {
+        let Peer { id, link, .. } = &mut cx.peers[index];
+        self.uplink.charge(link.pay(&self.datagram, play));
         cx.stats.bytes_sent += self.datagram.len() as u64;
         net.send(*id, &self.datagram);
     }

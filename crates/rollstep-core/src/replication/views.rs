@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Follower, Sender};
 use crate::Error;
-use crate::context::{Context, Network, Peer};
+use crate::context::{Context, Network};
 use crate::game::world::World;
 use crate::link::Cost;
 use crate::timeline::Settled;
@@ -15,8 +15,17 @@ const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
 /// unless their predicted parts would then take more than this many bytes a second.
 const LEAST_RATE: u32 = 4000;
 
+/// A view's last page, which waits to share a datagram with the status.
+#[derive(Default)]
+pub(super) struct LastPage {
+    pub(super) bytes: Vec<u8>,
+    /// How many of them count as play.
+    play: usize,
+}
+
 impl Sender {
-    /// Makes the view of the peer at `index`, if one is due. The live world must be the settled state.
+    /// Makes the view of the peer at `index`, if one is due. The live world must be the settled state,
+    /// and [`send_status`](Self::send_status) must follow.
     pub(crate) fn send_view(
         &mut self,
         cx: &mut Context,
@@ -26,15 +35,15 @@ impl Sender {
         follower: &mut Follower,
     ) -> Result<(), Error> {
         // Effects must follow its welcome on the stream.
-        let is_welcomed = cx.peers[index].link.uploads.has_announced();
+        let is_welcomed = || cx.peers[index].link.uploads.has_announced();
         let viewer =
-            follower.viewer.as_mut().filter(|it| is_welcomed && it.is_due(cx, &settled.record));
+            follower.viewer.as_mut().filter(|it| is_welcomed() && it.is_due(cx, &settled.record));
         let Some(viewer) = viewer else { return Ok(()) };
         // Even if it can't be sent, so that effects are judged by what could be seen at their time.
         viewer.look(cx, world, (settled.tick(), &settled.unviewed), &mut self.views)?;
 
         let (now, doubt, limit) = (cx.now, cx.doubt(), cx.config.max_datagram);
-        let Peer { id, link, .. } = &mut cx.peers[index];
+        let link = &mut cx.peers[index].link;
         // Views would slow down the state that they follow.
         if !link.uploads.is_idle() || link.meter.silence > doubt || link.is_closed() {
             return Ok(());
@@ -53,19 +62,35 @@ impl Sender {
         if is_short && Some(own) < shared {
             congestion.on_bulk_held(now);
         }
-        let (mut play, mut size) = (pages.essential_bytes + 1, 0);
+        let (mut play, pages) = (pages.essential_bytes + 1, std::mem::take(pages));
+        let wait = Duration::from_secs(1) * play as u32 / LEAST_RATE;
+        follower.view_overdue = now + wait.max(LONGEST_INTERVAL);
         for page in pages.iter() {
-            Datagram::write_view(&header, page, &mut self.datagram);
-            let cost = link.finish_datagram(now, &mut self.datagram, play.min(page.len()), 0);
-            // A queue at the uplink shows on each path, and must not hold back every joiner's state.
-            self.uplink.charge(Cost { play: cost.all, ..cost });
-            net.send(*id, &self.datagram);
-            (play, size) = (play.saturating_sub(page.len()), size + self.datagram.len() as u32);
+            self.send_page(cx, net, index);
+            Datagram::write_view(&header, page, &mut self.page.bytes);
+            (self.page.play, play) = (play.min(page.len()), play.saturating_sub(page.len()));
             header.page += 1;
         }
-        cx.stats.bytes_sent += u64::from(size);
-        let wait = Duration::from_secs(1) * pages.essential_bytes as u32 / LEAST_RATE;
-        follower.view_overdue = now + wait.max(LONGEST_INTERVAL);
+        self.views.pages = pages;
         Ok(())
+    }
+
+    /// Sends the page that waits, if one does, in a datagram of its own.
+    pub(super) fn send_page(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
+        if !self.page.bytes.is_empty() {
+            self.datagram.clear();
+            let play = self.add_page();
+            self.send_as_it_is(cx, net, index, play);
+        }
+    }
+
+    /// Puts the page that waits in front of the datagram. Returns how much of it is play.
+    pub(super) fn add_page(&mut self) -> usize {
+        // A queue at the uplink shows on each path, and must not hold back every joiner's state.
+        self.uplink.charge(Cost { all: 0, play: self.page.bytes.len() - self.page.play });
+        self.page.bytes.extend_from_slice(&self.datagram);
+        std::mem::swap(&mut self.page.bytes, &mut self.datagram);
+        self.page.bytes.clear();
+        std::mem::take(&mut self.page.play)
     }
 }

@@ -63,7 +63,7 @@ impl Mirror {
                     let (base, Slot { id_len, versions }) =
                         (number.checked_sub(age)?, self.slots.get(slot)?);
                     let (_, old) = versions.iter().find(|(view, _)| *view == base)?;
-                    let (mut words, id) = (old.clone(), usize::from(*id_len));
+                    let (mut words, id) = (Words::from_slice(old), usize::from(*id_len));
                     words.resize(len.map_or(old.len(), usize::from), 0);
                     section.read_words(Some(&old[id..]), words.get_mut(id..)?, bits)?;
                     let (base, id_len) = (Some(base), *id_len);
@@ -100,7 +100,7 @@ impl Mirror {
         slot.id_len = update.id_len;
         if let Some(words) = &update.words {
             self.size += size_of_version(words);
-            slot.versions.push((number, words.clone()));
+            slot.versions.push((number, Words::from_slice(words)));
         }
         (before, after)
     }

@@ -3,8 +3,9 @@
 use super::flight::{Contents, Sent};
 use super::slots::Slots;
 use super::{ENTITIES, PIECES};
+use crate::limits::MAX_DATAGRAM;
 use crate::wire::bits::BitWriter;
-use crate::wire::view::{MAX_HEADER, MAX_PAGES, Section};
+use crate::wire::view::{MAX_HEADER, MAX_PAGES, MAX_UPDATE, Section};
 
 /// What the ends of a page's sections take.
 const END_BITS: usize = 4;
@@ -14,13 +15,17 @@ const GAP_BITS: u32 = 14;
 const LEAST_SHARE: usize = 4;
 /// and this many bytes.
 const LEAST_BYTES: usize = 64;
+/// A page is written until an update crosses its end.
+const PAGE_BUFFER: usize = MAX_DATAGRAM + MAX_UPDATE + BitWriter::SLACK;
 
 /// A due slot, and the bits that its update takes.
 type Choice = (u32, u32);
 
 #[derive(Default)]
 pub(crate) struct Pages {
-    bits: BitWriter,
+    buffer: Vec<u8>,
+    /// What is written of it, in bits.
+    len: usize,
     /// Where each finished page ends, in bytes.
     ends: Vec<usize>,
     /// The bits of one page, without its header.
@@ -37,27 +42,25 @@ pub(crate) struct Pages {
 impl Pages {
     /// Takes all that is due of the predicted part, and the most urgent entities up to `room` bytes in all.
     pub(super) fn fill(&mut self, slots: &mut [Slots; 2], view: u32, room: usize, datagram: usize) {
-        self.capacity = 8 * (datagram - MAX_HEADER) - END_BITS;
-        self.bits.bytes.clear();
+        (self.len, self.capacity) = (0, 8 * (datagram - MAX_HEADER) - END_BITS);
         self.ends.clear();
         self.contents.updates.clear();
         self.contents.words.clear();
         self.choose_all(&slots[PIECES]);
         self.write_chosen(&slots[PIECES], PIECES, view);
-        Section::write_end(&mut self.bits);
-        self.essential = self.ends.len() as u8 + 1;
+        self.end_section();
+        (self.essential, self.essential_bytes) = (self.ends.len() as u8 + 1, self.len / 8);
 
-        let (mark, used) = (self.bits.mark(), self.bits.len() / 8);
-        self.essential_bytes = used;
+        let (start, used) = (self.len, self.essential_bytes);
         let (updates, words) = (self.contents.updates.len(), self.contents.words.len());
         // Pages can't be filled to the brim, so some are held in reserve.
         let most = (MAX_PAGES - 4) * self.capacity / 8;
         let room = room.min(most).saturating_sub(used).max(used / LEAST_SHARE).max(LEAST_BYTES);
         self.choose_all(&slots[ENTITIES]);
         self.write_chosen(&slots[ENTITIES], ENTITIES, view);
-        self.is_short = self.bits.len() / 8 > used + room || self.ends.len() >= MAX_PAGES;
+        self.is_short = self.len / 8 > used + room || self.ends.len() >= MAX_PAGES;
         if self.is_short {
-            self.bits.go_back(mark);
+            self.len = start;
             self.ends.truncate(usize::from(self.essential) - 1);
             self.contents.updates.truncate(updates);
             self.contents.words.truncate(words);
@@ -74,7 +77,7 @@ impl Pages {
     /// Each without its header.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
         let starts = [0].into_iter().chain(self.ends.iter().copied());
-        starts.zip(&self.ends).map(|(start, &end)| &self.bits.bytes[start..end])
+        starts.zip(&self.ends).map(|(start, &end)| &self.buffer[start..end])
     }
 
     fn choose_all(&mut self, slots: &Slots) {
@@ -99,36 +102,48 @@ impl Pages {
 
     /// Also notes what each update costs.
     fn write_chosen(&mut self, slots: &Slots, kind: usize, view: u32) {
-        let mut section = Section::new(kind == PIECES);
-        let mut chosen = std::mem::take(&mut self.chosen);
-        let mut limit = 8 * self.ends.last().unwrap_or(&0) + self.capacity;
-        for (index, cost) in &mut chosen {
-            let slot = &slots.slots[*index as usize];
-            let (mark, before) = (self.bits.mark(), self.bits.len());
-            slot.write(*index, view, &mut section, &mut self.bits);
-            *cost = (self.bits.len() - before) as u32;
-            if self.bits.len() > limit {
-                self.bits.go_back(mark);
-                self.end_page(kind);
-                (section, limit) = (Section::new(kind == PIECES), self.bits.len() + self.capacity);
-                if kind == ENTITIES {
-                    Section::write_end(&mut self.bits);
-                }
-                slot.write(*index, view, &mut section, &mut self.bits);
+        let mut first = self.fill_page(0, slots, kind, view);
+        while first < self.chosen.len() {
+            self.end_page(kind);
+            if kind == ENTITIES {
+                self.end_section();
             }
-            if self.ends.len() < MAX_PAGES {
-                let (page, len) = (self.ends.len() as u8, slot.words.len() as u8);
-                self.contents.updates.push(Sent { slot: *index, section: kind as u8, page, len });
+            first = self.fill_page(first, slots, kind, view);
+        }
+    }
+
+    /// Writes the chosen from `first` on. Returns the first that does not fit.
+    fn fill_page(&mut self, first: usize, slots: &Slots, kind: usize, view: u32) -> usize {
+        let (start, page) = (self.ends.last().copied().unwrap_or(0), self.ends.len());
+        self.buffer.resize(self.buffer.len().max(start + PAGE_BUFFER), 0);
+        let mut out = BitWriter::new(&mut self.buffer, self.len);
+        let mut section = Section::new(kind == PIECES);
+        for (place, (index, cost)) in self.chosen.iter_mut().enumerate().skip(first) {
+            let slot = &slots.slots[*index as usize];
+            slot.write(*index, view, &mut section, &mut out);
+            if out.len() > 8 * start + self.capacity {
+                return place;
+            }
+            (*cost, self.len) = ((out.len() - self.len) as u32, out.len());
+            if page < MAX_PAGES {
+                let (section, page, len) = (kind as u8, page as u8, slot.words.len() as u8);
+                self.contents.updates.push(Sent { slot: *index, section, page, len });
                 self.contents.words.extend_from_slice(&slot.words);
             }
         }
-        self.chosen = chosen;
+        self.chosen.len()
+    }
+
+    fn end_section(&mut self) {
+        let mut out = BitWriter::new(&mut self.buffer, self.len);
+        Section::write_end(&mut out);
+        self.len = out.len();
     }
 
     /// Ends the section `kind`, and any after it.
     fn end_page(&mut self, kind: usize) {
-        (kind..=ENTITIES).for_each(|_| Section::write_end(&mut self.bits));
-        self.bits.align();
-        self.ends.push(self.bits.bytes.len());
+        (kind..=ENTITIES).for_each(|_| self.end_section());
+        self.len = self.len.next_multiple_of(8);
+        self.ends.push(self.len / 8);
     }
 }

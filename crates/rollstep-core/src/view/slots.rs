@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::MAX_SLOTS;
 use crate::game::{Key, Listing, Words, key_of};
 use crate::wire::bits::BitWriter;
-use crate::wire::view::{Section, Shape};
+use crate::wire::view::{MAX_AGE, Section, Shape};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Tenancy {
@@ -45,11 +45,17 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub(super) fn write(&self, slot: u32, view: u32, section: &mut Section, out: &mut BitWriter) {
+    pub(super) fn write(
+        &self,
+        slot: u32,
+        view: u32,
+        section: &mut Section,
+        out: &mut BitWriter<'_>,
+    ) {
         let (is_at_rest, id_len, len) = (view >= self.rests_from, self.id_len, self.words.len());
         if self.tenancy == Tenancy::Leaving {
             section.write_shape(slot, Shape::Left, out);
-        } else if let Some(acked_in) = self.acked_in {
+        } else if let Some(acked_in) = self.acked_in.filter(|it| view - it < MAX_AGE) {
             let len = (len != self.acked.len()).then_some(len as u8);
             section.write_shape(
                 slot,
@@ -112,9 +118,8 @@ impl Slots {
                 continue;
             } else {
                 (expected, kept) = (slot.place as usize + 1, kept + 1);
-                if !is_same(&slot.words, words) {
+                if copy(words, &mut slot.words) {
                     slot.rests_from = view + 1;
-                    copy(words, &mut slot.words);
                 }
             }
             (slot.listing, slot.place) = (self.listing, self.order.len() as u32);
@@ -162,7 +167,9 @@ impl Slots {
     fn leave_if_unlisted(&mut self, index: u32, view: u32) {
         let slot = &mut self.slots[index as usize];
         if slot.listing == self.listing {
-        } else if slot.was_sent {
+            return;
+        }
+        if slot.was_sent {
             // Until the viewer hears of it, it draws something that is not there.
             (slot.tenancy, slot.acked_in, slot.rests_from) = (Tenancy::Leaving, None, view);
             slot.urgency = f32::INFINITY;
@@ -185,11 +192,13 @@ fn is_same(a: &[u64], b: &[u64]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
 }
 
+/// Returns whether that has changed anything.
 #[inline(always)]
-fn copy(from: &[u64], to: &mut Words) {
-    if from.len() == to.len() {
-        to.copy_from_slice(from);
-    } else {
+fn copy(from: &[u64], to: &mut Words) -> bool {
+    if from.len() != to.len() {
         *to = Words::from_slice(from);
+        return true;
     }
+    to.iter_mut().zip(from).fold(0, |bits, (to, &from)| bits | (std::mem::replace(to, from) ^ from))
+        != 0
 }

@@ -1,27 +1,36 @@
 //! Numbers that take less than whole bytes. The lowest bit of a byte comes first.
 
-#[derive(Default)]
-pub(crate) struct BitWriter {
-    pub(crate) bytes: Vec<u8>,
-    /// The bits that are not in `bytes` yet, of which there are fewer than 32.
+/// Writes into a buffer that is large enough, with no branch that depends on the values.
+pub(crate) struct BitWriter<'a> {
+    buffer: &'a mut [u8],
+    /// In bits.
+    len: usize,
+    /// The bits of the last byte, if that is not full.
     pending: u64,
-    count: u32,
 }
 
-/// A place that a writer can go back to.
-#[derive(Clone, Copy)]
-pub(crate) struct Mark(usize, u64, u32);
+impl<'a> BitWriter<'a> {
+    /// A buffer needs so many bytes beyond what is written.
+    pub(crate) const SLACK: usize = 8;
 
-impl BitWriter {
-    /// `value` must fit into `count` bits, which are 32 at most.
+    /// Goes on after the first `len` bits of `buffer`.
+    #[inline]
+    pub(crate) fn new(buffer: &'a mut [u8], len: usize) -> Self {
+        Self { pending: u64::from(buffer[len / 8]) & ((1 << (len % 8)) - 1), buffer, len }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// `value` must fit into `count` bits, which are 56 at most.
     #[inline(always)]
     pub(crate) fn put(&mut self, value: u64, count: u32) {
-        self.pending |= value << self.count;
-        self.count += count;
-        if self.count >= 32 {
-            self.bytes.extend_from_slice(&(self.pending as u32).to_le_bytes());
-            (self.pending, self.count) = (self.pending >> 32, self.count - 32);
-        }
+        let (start, used) = (self.len / 8, self.len as u32 % 8);
+        let bits = self.pending | value << used;
+        self.buffer[start..start + Self::SLACK].copy_from_slice(&bits.to_le_bytes());
+        (self.pending, self.len) = (bits >> ((used + count) & !7), self.len + count as usize);
     }
 
     #[inline]
@@ -29,14 +38,11 @@ impl BitWriter {
         self.put(is_set.into(), 1);
     }
 
-    /// An Exp-Golomb code: 0 takes one bit, 1 and 2 take three, and so on.
+    /// An Exp-Golomb code, of a value below 2^27: 0 takes one bit, 1 and 2 take three, and so on.
     #[inline]
     pub(crate) fn small(&mut self, value: u32) {
-        let above = u64::from(value) + 1;
-        let zeros = above.ilog2();
-        self.put(0, zeros);
-        self.put(1, 1);
-        self.put(above ^ 1 << zeros, zeros);
+        let (code, count) = exp_golomb(value.into());
+        self.put(code, count);
     }
 
     /// A signed number, as the change from `width` to its own, and then its bits below the highest.
@@ -45,40 +51,35 @@ impl BitWriter {
     pub(crate) fn difference(&mut self, value: u64, width: &mut u8) {
         let value = zigzag(value as i64);
         let own = u64::BITS - value.leading_zeros();
-        let above = zigzag(i64::from(own) - i64::from(std::mem::replace(width, own as u8))) + 1;
-        let zeros = above.ilog2();
-        self.put(((above ^ 1 << zeros) << 1 | 1) << zeros, 2 * zeros + 1);
-        let count = own.saturating_sub(1);
-        let rest = value & !(1 << count);
-        if count <= 32 {
-            self.put(rest, count);
+        let change = (own as u8).wrapping_sub(std::mem::replace(width, own as u8));
+        let (code, count) = CHANGES[usize::from(change)];
+        let (code, count, below) = (u64::from(code), u32::from(count), own.saturating_sub(1));
+        let rest = value & !(1 << below);
+        if below <= 40 {
+            self.put(code | rest << count, count + below);
         } else {
-            self.put(rest & 0xffff_ffff, 32);
-            self.put(rest >> 32, count - 32);
+            self.put(code | (rest & 0xffff_ffff) << count, count + 32);
+            self.put(rest >> 32, below - 32);
         }
     }
+}
 
-    /// In bits.
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        8 * self.bytes.len() + self.count as usize
+/// The code of each change of width, by its byte.
+const CHANGES: [(u16, u8); 256] = {
+    let (mut codes, mut change) = ([(0, 0); 256], -64i8);
+    while change <= 64 {
+        let (code, count) = exp_golomb(zigzag(change as i64));
+        codes[change as u8 as usize] = (code as u16, count as u8);
+        change += 1;
     }
+    codes
+};
 
-    #[inline]
-    pub(crate) fn mark(&self) -> Mark {
-        Mark(self.bytes.len(), self.pending, self.count)
-    }
-
-    pub(crate) fn go_back(&mut self, Mark(length, pending, count): Mark) {
-        self.bytes.truncate(length);
-        (self.pending, self.count) = (pending, count);
-    }
-
-    /// Fills the last byte up with zeros.
-    pub(crate) fn align(&mut self) {
-        self.bytes.extend(&self.pending.to_le_bytes()[..self.count.div_ceil(8) as usize]);
-        (self.pending, self.count) = (0, 0);
-    }
+/// With its length.
+#[inline]
+const fn exp_golomb(value: u64) -> (u64, u32) {
+    let zeros = (value + 1).ilog2();
+    ((((value + 1) ^ 1 << zeros) << 1 | 1) << zeros, 2 * zeros + 1)
 }
 
 /// Every method returns `None` if the bits don't hold its value.
@@ -126,7 +127,7 @@ impl<'a> BitReader<'a> {
 }
 
 #[inline(always)]
-pub(super) fn zigzag(value: i64) -> u64 {
+pub(super) const fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 

@@ -23,7 +23,7 @@ pub(crate) const FAREWELL: u8 = PROGRESS;
 const FEEDBACK: u8 = CLOCK;
 /// The first byte of a datagram with the game's unreliable messages, which a segment may follow.
 const MESSAGES: u8 = PROGRESS | CLOCK;
-/// The first byte of a page of a view.
+/// The first byte of a page of a view, which a status may follow.
 const VIEW: u8 = ACK;
 /// The first byte of an acknowledgement of views, which feedback or a status follows.
 const VIEW_ACK: u8 = ACK | PROGRESS;
@@ -103,7 +103,6 @@ pub(crate) enum Datagram<'a> {
     Segment(&'a [u8]),
     Farewell(&'a [u8]),
     Messages { messages: &'a [u8], segment: &'a [u8] },
-    View(Header, &'a [u8]),
 }
 
 impl<'a> Datagram<'a> {
@@ -137,7 +136,15 @@ impl<'a> Datagram<'a> {
         out.clear();
         out.push(VIEW);
         header.write(out);
+        put_varint(out, page.len() as u64);
         out.extend_from_slice(page);
+    }
+
+    /// The page that a datagram begins with, if it does, and the rest.
+    pub(crate) fn split_view(bytes: &'a [u8]) -> Option<(Header, &'a [u8], &'a [u8])> {
+        let mut reader = Reader(bytes.strip_prefix(&[VIEW])?);
+        let (header, length) = (Header::read(&mut reader)?, reader.varint()?);
+        Some((header, reader.take(length)?, reader.0))
     }
 
     pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
@@ -149,7 +156,6 @@ impl<'a> Datagram<'a> {
         let (feedback, flags) = match reader.byte()? {
             SEGMENT_ONLY => return Some(Self::Segment(reader.0)),
             FAREWELL => return Some(Self::Farewell(reader.0)),
-            VIEW => return Some(Self::View(Header::read(&mut reader)?, reader.0)),
             MESSAGES => {
                 let length = reader.varint()?;
                 return Some(Self::Messages { messages: reader.take(length)?, segment: reader.0 });

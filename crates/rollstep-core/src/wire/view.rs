@@ -10,10 +10,14 @@ use crate::limits::{MAX_ENTITY_ID_NUMBERS, MAX_ENTITY_NUMBERS};
 
 /// The pages of one view, which one number acknowledges.
 pub(crate) const MAX_PAGES: usize = 64;
-/// What a page's header takes at most.
-pub(crate) const MAX_HEADER: usize = 24;
+/// What a page's datagram takes at most besides its bits.
+pub(crate) const MAX_HEADER: usize = 26;
 /// How many views each acknowledgement covers.
 pub(crate) const ACKED_VIEWS: usize = 4;
+/// An update can't build on a version that is so many views old.
+pub(crate) const MAX_AGE: u32 = 1 << 26;
+/// What one update takes at most, in bytes.
+pub(crate) const MAX_UPDATE: usize = 16 + 10 * MAX_WORDS;
 const MAX_WORDS: usize = MAX_ENTITY_ID_NUMBERS + MAX_ENTITY_NUMBERS;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,7 +114,7 @@ impl Section {
 
     /// Slots must rise.
     #[inline(always)]
-    pub(crate) fn write_shape(&mut self, slot: u32, shape: Shape, out: &mut BitWriter) {
+    pub(crate) fn write_shape(&mut self, slot: u32, shape: Shape, out: &mut BitWriter<'_>) {
         let gap = slot - std::mem::replace(&mut self.next_slot, slot + 1);
         match shape {
             Shape::Changed { is_at_rest: false, age, len: None } if age == self.age && gap == 0 => {
@@ -120,7 +124,8 @@ impl Section {
         }
     }
 
-    fn write_unusual(&mut self, gap: u32, shape: Shape, out: &mut BitWriter) {
+    #[inline(always)]
+    fn write_unusual(&mut self, gap: u32, shape: Shape, out: &mut BitWriter<'_>) {
         out.flag(false);
         out.small(gap + 1);
         match shape {
@@ -140,7 +145,7 @@ impl Section {
         }
     }
 
-    pub(crate) fn write_end(out: &mut BitWriter) {
+    pub(crate) fn write_end(out: &mut BitWriter<'_>) {
         out.flag(false);
         out.small(0);
     }
@@ -175,7 +180,12 @@ impl Section {
 
     /// Writes `new` as differences from `old`, or for `None` as it is.
     #[inline(always)]
-    pub(crate) fn write_words(&mut self, old: Option<&[u64]>, new: &[u64], out: &mut BitWriter) {
+    pub(crate) fn write_words(
+        &mut self,
+        old: Option<&[u64]>,
+        new: &[u64],
+        out: &mut BitWriter<'_>,
+    ) {
         let (widths, stride) = self.widths(old);
         let old = old.unwrap_or_default();
         for (index, word) in new.iter().enumerate() {

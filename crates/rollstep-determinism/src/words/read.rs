@@ -13,8 +13,9 @@ pub(super) struct Reader<'a, 'de> {
 }
 
 impl<'a, 'de> Reader<'a, 'de> {
+    #[inline]
     fn word(&mut self) -> Decoded<u64> {
-        Ok(*self.words.split_off_first().ok_or(Cause::Truncated)?)
+        self.words.split_off_first().copied().ok_or_else(|| Cause::Truncated.into())
     }
 
     fn narrow<T: TryFrom<u64>>(&mut self, what: &'static str) -> Decoded<T> {
@@ -26,8 +27,10 @@ impl<'a, 'de> Reader<'a, 'de> {
     }
 
     fn flag(&mut self) -> Decoded<bool> {
-        Ok(self.word()?.try_into().ok().filter(|&it: &u8| it < 2).ok_or(Cause::Invalid("flag"))?
-            > 0)
+        match self.word()? {
+            word @ (0 | 1) => Ok(word == 1),
+            _ => Err(Cause::Invalid("flag").into()),
+        }
     }
 
     fn bytes(&mut self) -> Decoded<Vec<u8>> {
@@ -36,9 +39,12 @@ impl<'a, 'de> Reader<'a, 'de> {
         Ok(words.iter().flat_map(|word| word.to_le_bytes()).take(len).collect())
     }
 
+    #[inline]
     fn deeper(self) -> Decoded<Self> {
-        let depth = Some(self.depth + 1).filter(|&depth| depth <= MAX_DEPTH);
-        Ok(Self { depth: depth.ok_or(Cause::TooDeep)?, ..self })
+        if self.depth == MAX_DEPTH {
+            return Err(Cause::TooDeep.into());
+        }
+        Ok(Self { depth: self.depth + 1, ..self })
     }
 
     /// Items that take no number would still take time, so there are never more than a byte counts.

@@ -41,7 +41,8 @@ fn a_client_that_acknowledges_nothing_costs_the_server_bounded_memory_and_its_bu
 #[test]
 fn a_server_cannot_fill_a_clients_memory() {
     let entities = |table: &mut Table, round: u32| {
-        let (mut bits, mut section) = (BitWriter::default(), Section::new(false));
+        let mut buffer = [0; 1100];
+        let (mut bits, mut section) = (BitWriter::new(&mut buffer, 0), Section::new(false));
         Section::write_end(&mut bits);
         for slot in (0..60).map(|it| (60 * round + it) % 60_000) {
             section.write_shape(
@@ -52,11 +53,11 @@ fn a_server_cannot_fill_a_clients_memory() {
             section.write_words(None, &[0; 100], &mut bits);
         }
         Section::write_end(&mut bits);
-        bits.align();
+        let length = bits.len().div_ceil(8);
         let (tick, mut datagram) = (table[FRIEND].engine.confirmed_tick(), Vec::new());
         let header =
             Header { stay: 1, number: 1000 + round, tick, batches: 0, page: 1, essential: 1 };
-        Datagram::write_view(&header, &bits.bytes, &mut datagram);
+        Datagram::write_view(&header, &buffer[..length], &mut datagram);
         table.inject(HOST, FRIEND, &datagram);
         table.run(usize::from(round.is_multiple_of(100)));
     };
