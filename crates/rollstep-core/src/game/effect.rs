@@ -6,6 +6,13 @@ use crate::Tick;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EffectId(pub(crate) u64);
 
+impl EffectId {
+    /// A number that no other effect of the session has.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+}
+
 /// Something that a step emitted.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
