@@ -39,6 +39,8 @@ need() {
         ip) install_from_debian iproute2 ;;
         nft) install_from_debian nftables ;;
         chromium | clang | openssl) install_from_debian "$1" ;;
+        clang-tidy | cmake | g++ | make | pkg-config | valgrind) install_from_debian "$1" ;;
+        cbindgen) cargo install --locked --debug --root "$tools-built" cbindgen@0.29.4 ;;
         iroh-relay) cargo install --root "$tools-built" --features server iroh-relay@1.4.1 ;;
         *) false ;;
     esac || fail "cannot install $1; put it on the PATH and run this again"

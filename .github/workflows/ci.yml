@@ -66,6 +66,20 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run windows
 
+  c:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: |
+          rustup toolchain install "$RUST" --profile minimal
+          rustup default "$RUST"
+      - uses: Swatinem/rust-cache@v2
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run c
+
   linux-hashes:
     runs-on: ubuntu-24.04
     timeout-minutes: 20
