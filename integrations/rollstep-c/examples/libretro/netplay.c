@@ -165,7 +165,7 @@ static void *start_core(const char *core_path, const char *game_path) {
 
     struct retro_game_info game = {game_path, NULL, 0, NULL};
     void *bytes = SDL_LoadFile(game_path, &game.size);
-    check_sdl(bytes != NULL);
+    require(bytes != NULL, "can't read %s", game_path);
     game.data = bytes;
     require(CORE(retro_load_game)(&game), "the core can't load %s", game_path);
     for (unsigned port = 0; port < PADS; port++) CORE(retro_set_controller_port_device)(port, RETRO_DEVICE_JOYPAD);
