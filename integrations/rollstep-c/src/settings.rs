@@ -121,7 +121,8 @@ pub(crate) fn millis(count: u32) -> Duration {
 pub(crate) unsafe fn read_settings(pointer: *const RollstepSettings) -> Result<Settings> {
     // SAFETY: the pointer is the caller's.
     let theirs = unsafe { memory::read(pointer) }?;
-    let new = choose(&[Settings::mesh, Settings::server], theirs.topology, "RollstepTopology")?;
+    let topologies = [Settings::mesh, Settings::server];
+    let new = choose(&topologies, theirs.topology, "RollstepTopology")?;
     let mut ours = new(theirs.players as usize).mode(mode(theirs.mode)?);
     set(&mut ours, Tick::new(theirs.last_tick), Settings::last_tick);
     set(&mut ours, theirs.start_with as usize, Settings::start_with);
