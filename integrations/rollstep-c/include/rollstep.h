@@ -8,7 +8,7 @@
 // - A callback runs inside one of these functions, on the caller's thread. It must return, and so can't
 //   throw or longjmp. It may call only rollstep_step_*, rollstep_last_error and rollstep_version.
 // - A handle may be used on any thread, but on one at a time.
-// - Players are numbered from 0. A uint64_t of players has the bit 1 << n for player n.
+// - Players are numbered from 0. A uint64_t of players has the bit 1ull << n for player n.
 // - Only inputs are aligned. Read states, commands and effects with memcpy.
 
 #ifndef ROLLSTEP_H
