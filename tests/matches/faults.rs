@@ -42,3 +42,11 @@ fn seeds_that_once_failed_pass() {
         run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
     }
 }
+
+/// In each of these, the server is lost between the last record and the last view.
+#[test]
+fn seeds_with_views_that_once_failed_pass() {
+    for seed in [100545, 101461, 101478, 106704, 107628] {
+        run_view_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}

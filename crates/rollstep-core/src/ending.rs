@@ -9,6 +9,7 @@ use crate::host::Host;
 use crate::limits::tidy;
 use crate::link::message::ToHost;
 use crate::timeline::Timeline;
+use crate::view::Arrivals;
 use crate::{Error, Event};
 
 /// How long the last acknowledgement, or a spectator, is waited for.
@@ -56,14 +57,16 @@ impl Ending {
         &mut self,
         cx: &mut Context,
         world: &dyn World,
-        timeline: &Timeline,
+        (timeline, views): (&Timeline, Option<&Arrivals>),
         mut host: Option<&mut Host>,
         may_decide: bool,
     ) -> bool {
         let is_host_lost = cx.has_lost_host();
         if !cx.life.is_in_match() || !timeline.is_loaded() || !timeline.settled.record.is_last() {
-            let has_all =
-                timeline.is_loaded() && cx.log.head().is_last() && !timeline.settled.lacks_body();
+            let has_all = timeline.is_loaded()
+                && cx.log.head().is_last()
+                && !timeline.settled.lacks_body()
+                && views.is_none_or(|views| views.has_view(cx.head()));
             if cx.life.is_decided() && is_host_lost && !has_all {
                 cx.fail(Error::HostLost);
             }

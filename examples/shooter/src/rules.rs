@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use rollstep::determinism::field::Rounded;
 use rollstep::{
     Effects, Entities, Game, History, Moment, Player, Players, Settings, Step, Tick, View,
 };
@@ -20,7 +19,8 @@ pub(crate) const TELEPORT: f32 = 4.0 * RADIUS;
 pub(crate) const SIGHT: f32 = 12.0;
 /// A fighter is drawn ahead of where the server has it, so it is sent a little more.
 const MARGIN: f32 = 2.0;
-const VIEW_RATE: u32 = 30;
+/// With fewer, a turn between two views makes about one hit in 5,000 a miss.
+const VIEW_RATE: u32 = 60;
 const RANGE: f32 = 40.0;
 const RELOAD_TICKS: u64 = 10;
 
@@ -63,10 +63,9 @@ pub(crate) struct Fighter {
     reloaded: Tick,
 }
 
-/// A fighter, as a view shows it.
+/// A fighter, as a view shows it. Rounding its position would turn a few grazes into misses.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Figure {
-    #[serde(with = "Rounded::<2>")]
     pub(crate) position: Point,
     pub(crate) hits: u32,
 }

@@ -223,7 +223,8 @@ impl Core {
         self.pacer.draw(cx, timeline.present(), timeline.stride());
         self.stalls.update(cx, has_stepped, is_due);
         let is_settled = self.election.is_settled();
-        let is_wrong = self.ending.update(cx, world, timeline, host.as_mut(), is_settled);
+        let views = self.views.as_ref().map(|views| &views.arrivals);
+        let is_wrong = self.ending.update(cx, world, (timeline, views), host.as_mut(), is_settled);
         if self.ending.is_finished() {
             self.outbox.conclude(cx, &timeline.settled);
         }

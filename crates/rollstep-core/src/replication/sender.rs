@@ -137,7 +137,7 @@ impl Sender {
     }
 
     /// Feeds a peer's transfers to its stream, and tells whichever limit holds them back.
-    fn pump(&mut self, cx: &mut Context, index: usize, is_held: bool) {
+    pub(super) fn pump(&mut self, cx: &mut Context, index: usize, is_held: bool) {
         let link = &mut cx.peers[index].link;
         if !is_held && link.uploads.is_idle() {
             return;

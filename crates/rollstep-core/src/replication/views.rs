@@ -34,11 +34,10 @@ impl Sender {
         index: usize,
         follower: &mut Follower,
     ) -> Result<(), Error> {
-        // Effects must follow its welcome on the stream.
-        let is_welcomed = || cx.peers[index].link.uploads.has_announced();
-        let viewer =
-            follower.viewer.as_mut().filter(|it| is_welcomed() && it.is_due(cx, &settled.record));
+        let viewer = follower.viewer.as_mut().filter(|viewer| viewer.is_due(cx, &settled.record));
         let Some(viewer) = viewer else { return Ok(()) };
+        // Its welcome must be on the stream before any effects.
+        self.pump(cx, index, false);
         // Even if it can't be sent, so that effects are judged by what could be seen at their time.
         viewer.look(cx, world, (settled.tick(), &settled.unviewed), &mut self.views)?;
 

@@ -65,6 +65,10 @@ impl Arrivals {
         self.effects.extend(effects);
     }
 
+    pub(crate) fn has_view(&self, tick: Tick) -> bool {
+        self.views.back().is_some_and(|newest| newest.tick >= tick)
+    }
+
     /// The oldest view, if its tick `is_wanted`.
     pub(crate) fn take_view(&mut self, is_wanted: impl FnOnce(Tick) -> bool) -> Option<Arrived> {
         let view = self.views.pop_front_if(|view| is_wanted(view.tick))?;
