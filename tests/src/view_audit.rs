@@ -23,7 +23,9 @@ pub fn run_view_seed(seed: u64) -> Result<FaultSummary, String> {
 
 /// The confirmed states of one update.
 #[derive(Default)]
-struct Shown(Vec<(Tick, Field, Vec<(Name, Figure, Tick)>)>);
+struct Shown(Vec<(Tick, Field, Sightings)>);
+
+type Sightings = Vec<(Name, Figure, Tick)>;
 
 impl Observer<Field> for Shown {
     fn confirmed_state(&mut self, state: &ConfirmedState<'_, Field>) {
@@ -202,7 +204,7 @@ impl Client {
     fn check_state(
         &mut self,
         truth: &BTreeMap<Tick, Vec<Field>>,
-        (tick, state, entities): (Tick, &Field, &[(Name, Figure, Tick)]),
+        (tick, state, entities): (Tick, &Field, &Sightings),
         is_calm: bool,
     ) -> Result<(), String> {
         let worlds = truth.get(&tick).into_iter().flatten();

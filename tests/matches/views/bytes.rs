@@ -75,8 +75,10 @@ impl<E: Coding> Entities for Swarm<E> {
     type Entity = E::Entity;
 }
 
+type Seen<E> = Vec<(u16, <E as Coding>::Entity)>;
+
 /// The bytes that a client is sent in 300 ticks, encrypted, and its last entities.
-fn swarm<E: Coding>(count: u16, is_moving: bool) -> (u64, Swarm<E>, Vec<(u16, E::Entity)>) {
+fn swarm<E: Coding>(count: u16, is_moving: bool) -> (u64, Swarm<E>, Seen<E>) {
     let world = Swarm::<E> { tick: 0, count, is_moving, entity: Default::default() };
     let mut sim = Simulation::new(1);
     let settings = Settings::server(1).views(60);
