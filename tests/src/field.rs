@@ -94,7 +94,13 @@ impl Field {
     pub fn part_of(&self, viewer: Players) -> Self {
         let own = self.heroes.iter().filter(|(player, _)| viewer.contains(**player));
         let heroes = own.map(|(player, hero)| (*player, *hero)).collect();
-        Self { heroes, cargo: self.cargo.clone(), spacing: self.spacing, ..Self::default() }
+        Self {
+            tick: self.tick,
+            heroes,
+            cargo: self.cargo.clone(),
+            spacing: self.spacing,
+            ..Self::default()
+        }
     }
 
     /// Whether a view lets this effect through, or it is addressed to the viewer.
@@ -102,6 +108,12 @@ impl Field {
         match *sound {
             Sound::Clap(player, x) => viewer.contains(player) || self.sees(viewer, x as f32),
             Sound::Shove(player) => viewer.contains(player),
+        }
+    }
+
+    fn absorb(&mut self, step: &Step<Self>, news: &impl Serialize) {
+        if step.has_whole_world() {
+            self.secret = hash(&(self.secret, news));
         }
     }
 
@@ -119,12 +131,12 @@ impl Game for Field {
         self.tick = step.tick().get();
         self.heroes.retain(|&player, _| (step.players() - step.joined()).contains(player));
         for (player, pad) in step.inputs() {
+            self.absorb(step, pad);
             let start = Hero { x: self.spacing * player.index() as i32, ..Hero::default() };
             let hero = self.heroes.entry(player).or_insert(start);
             hero.x += i32::from(pad.stick).signum();
             hero.presses += u32::from(pad.presses);
             (0..pad.presses).for_each(|_| step.emit(Sound::Clap(player, hero.x)));
-            self.secret = hash(&(self.secret, pad));
             let turn = (self.tick + 7 * player.index() as u64).checked_rem(self.shove_interval);
             if step.has_whole_world() && turn == Some(0) {
                 hero.x += 5;
@@ -132,7 +144,7 @@ impl Game for Field {
             }
         }
         for command in step.commands() {
-            self.secret = hash(&(self.secret, &command.value));
+            self.absorb(step, &command.value);
             if command.value.is_risky {
                 step.reject(command.id, "too risky");
             } else if let Some(hero) = command.player.and_then(|it| self.heroes.get_mut(&it)) {

@@ -71,12 +71,16 @@ impl<Id: Ord, const N: usize> History<Id, N> {
     }
 
     /// Notes where the targets are on this tick, in any order, and forgets ticks that no shot can
-    /// reach any more. Call it in every step, once everything has moved.
+    /// reach any more. Call it in every step, once everything has moved. It does nothing on a
+    /// client with a [view](crate::Game::view), where the server judges all shots.
     pub fn record<G: Game>(
         &mut self,
         step: &Step<'_, G>,
         targets: impl IntoIterator<Item = (Id, impl Into<[f32; N]>)>,
     ) {
+        if !step.has_whole_world() {
+            return;
+        }
         let tick = step.tick();
         // Later ones are from an earlier match. One more is kept to tell a teleport by.
         let kept = tick - step.max_rewind() - 1..tick;

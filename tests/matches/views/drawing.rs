@@ -39,7 +39,7 @@ impl Game for Track {
     fn view(&self, _: Players, out: &mut View<Self>) {
         let is_predicted = self.is_handed_over && self.tick / 120 % 2 == 1;
         out.predicted(Self { ball: self.ball.filter(|_| is_predicted), ..*self });
-        self.ball.iter().for_each(|ball| _ = out.entity(&Id::Ball, ball));
+        self.ball.iter().filter(|_| !is_predicted).for_each(|ball| _ = out.entity(&Id::Ball, ball));
     }
 }
 
@@ -116,8 +116,34 @@ fn the_predicted_part_glides_to_where_the_server_has_it() {
 
 #[test]
 fn an_entity_eases_into_the_predicted_part_and_out_of_it() {
-    let ([_, ball], _) = draw(Mode::Predict, 0.0, true, |_| {});
-    assert_within(ball, -0.01..2.0);
+    for mode in [Mode::Predict, Mode::Lockstep] {
+        let ([_, ball], _) = draw(mode, 0.0, true, |_| {});
+        assert_within(ball, -0.6..2.1);
+    }
+}
+
+#[test]
+fn a_fast_entity_moves_from_its_first_view_until_it_has_left() {
+    let mut sim = Simulation::<Track, Option<Smoother<Track, Id, 1>>>::observed(1);
+    let server = sim
+        .host(Track::default(), Settings::server(1).views(10), Options::new().players(0))
+        .unwrap();
+    let client = sim.join(Track::default(), server, Options::new()).unwrap();
+    // It goes further than this from one view to the next, and not in one tick.
+    let smoother = Smoother::new(Policy::new(3.0 * SPEED), |_, _| {});
+    sim[client].observer = Some(smoother.with_entities(|id, x, scene| _ = scene.add(id, [x])));
+    let mut places = Vec::new();
+    while let Some(id) = sim.step(secs(6)) {
+        let machine = &mut sim[id];
+        if let Some(smoother) = &mut machine.observer {
+            smoother.advance(2 * FRAME, machine.session.blend());
+            places.extend(smoother.pose(&Id::Ball).map(|pose| pose.position[0]));
+        } else if [240, 300].contains(&machine.world.tick) {
+            machine.world.ball = (machine.world.tick == 240).then_some(0.0);
+        }
+    }
+    let moves: Vec<_> = places.windows(2).map(|pair| (pair[1] - pair[0]) / SPEED).collect();
+    assert!(moves.len() > 50 && moves[1..].iter().all(|it| (0.8..1.2).contains(it)), "{moves:?}");
 }
 
 #[test]

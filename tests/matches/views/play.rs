@@ -189,16 +189,66 @@ fn a_lobby_a_late_join_a_rejoin_and_a_spectator() {
 }
 
 #[test]
-fn a_repair_request_replaces_even_what_a_view_does_not_compare() {
+fn whatever_the_servers_part_lacks_leaves_the_clients_world() {
     let (mut sim, _, [a]) =
         serve::<1, ()>(&Field::new(10), Settings::server(1).views(20), round_trip(100));
     sim[a].world.homes = vec![1];
-    sim.run_for(secs(1));
-    assert_eq!(sim[a].world.homes, [1]);
+    sim.run_for(ms(300));
+    assert!(sim[a].world.homes.is_empty());
     sim[a].session.request_repair();
     sim.run_for(ms(200));
-    assert!(sim[a].world.homes.is_empty());
     assert_eq!(sim[a].events.iter().filter(|it| matches!(it, Event::Repaired { .. })).count(), 1);
+}
+
+#[test]
+fn a_press_that_arrives_late_shows_its_effect_once() {
+    for (rate, stall) in [(20, 80), (20, 300), (60, 30), (60, 300), (7, 150)] {
+        let (mut sim, server, [a]) =
+            serve::<1, ()>(&Field::new(0), Settings::server(1).views(rate), round_trip(80));
+        let (player, clap) = (Player::new(0), Sound::Clap(Player::new(0), 0));
+        sim.stall_uplink(a, ms(stall));
+        sim[a].session.set_input(player, Pad { stick: 0, presses: 1 }).unwrap();
+        sim.run_for(secs(2));
+        assert!(sim[server].session.stats().late_inputs > 0);
+        assert_eq!(effects(&mut sim, a), [("show", clap), ("confirm", clap)], "{rate} {stall}");
+    }
+}
+
+#[test]
+fn a_fixed_delay_holds_back_the_hosts_input_and_not_its_views() {
+    let mut sim = Sim::new(1);
+    sim.set_conditions(round_trip(60));
+    let settings = Settings::server(2).views(60).fixed_delay(10);
+    let host = sim.host(Field::new(0), settings, Options::new()).unwrap();
+    let guest = sim.join(Field::default(), host, Options::new()).unwrap();
+    sim.run_for(secs(3));
+    assert!(sim[guest].session.tick().since(sim[guest].session.confirmed_tick()) <= 1);
+    for (slot, id) in [host, guest].into_iter().enumerate() {
+        let (player, before) = (Player::new(slot), sim[id].session.tick());
+        sim[id].session.set_input(player, Pad { stick: 0, presses: 1 }).unwrap();
+        assert!(sim.run_until(secs(1), |sim| sim[id].world.heroes[&player].presses == 1));
+        assert_eq!((sim[id].session.input_delay(), sim[id].session.tick().since(before)), (10, 11));
+    }
+}
+
+#[test]
+fn a_joiner_gets_no_effect_that_is_addressed_to_the_bot_before_it() {
+    let world = Field { shove_interval: 1, ..Field::new(0) };
+    let (mut sim, server, [_]) =
+        serve::<1, ()>(&world, Settings::server(2).start_with(1).views(20), round_trip(100));
+    sim[server].session.set_bots(Player::new(1).into()).unwrap();
+    sim.run_for(secs(1));
+    let late = sim.join(Field::default(), server, Options::new()).unwrap();
+    sim.run_for(secs(2));
+    let joined = sim[late].events.iter().find_map(|event| match event {
+        Event::Joined { tick, .. } => Some(*tick),
+        _ => None,
+    });
+    let first = sim[late].session.effects().find_map(|event| match event {
+        EffectEvent::Show(effect) => Some(effect.tick),
+        _ => None,
+    });
+    assert!(joined.is_some() && first == joined, "{first:?} {joined:?}");
 }
 
 #[test]

@@ -17,13 +17,25 @@ struct Control {
     unsent: Option<InputBytes>,
     newest: InputBytes,
     last_sent: InputBytes,
+    /// The input that waits out a [`held_delay`].
+    waiting: VecDeque<InputBytes>,
 }
 
 impl Control {
     /// Adds its input of the next tick to an input frame.
-    fn write(&mut self, world: &dyn World, is_paused: bool, input_frame: &mut Vec<u8>) {
+    fn write(
+        &mut self,
+        world: &dyn World,
+        (is_paused, delay): (bool, u32),
+        input_frame: &mut Vec<u8>,
+    ) {
         let held = if is_paused { &self.last_sent } else { &self.newest };
-        let input = self.unsent.take().unwrap_or_else(|| world.guess(self.player, held));
+        let mut input = self.unsent.take().unwrap_or_else(|| world.guess(self.player, held));
+        if delay > 0 {
+            self.waiting.push_back(input);
+            let is_due = self.waiting.len() > delay as usize;
+            input = self.waiting.pop_front_if(|_| is_due).unwrap_or(self.last_sent);
+        }
         Change::write(self.player, &self.last_sent, &input, input_frame);
         self.last_sent = input;
     }
@@ -103,7 +115,13 @@ impl Controls {
             self.players = Players::NONE;
         }
         let (tenure, idle) = (seat.map(|seat| seat.tenure()), cx.roster().idle_input);
-        let control = |player, last_sent| Control { player, unsent: None, newest: idle, last_sent };
+        let control = |player, last_sent| Control {
+            player,
+            unsent: None,
+            newest: idle,
+            last_sent,
+            waiting: VecDeque::new(),
+        };
         let bots = seat.map_or(Players::NONE, |seat| cx.roster().bots_of(&seat));
         self.bots.retain(|bot| bots.contains(bot.player));
         // Another host may have played it, so its first input is written whole.
@@ -155,10 +173,12 @@ impl Controls {
         self.tidy(cx);
         self.input_frame.clear();
         for control in &mut self.controls {
-            control.write(world, is_paused, &mut self.input_frame);
+            control.write(world, (is_paused, held_delay(cx)), &mut self.input_frame);
             self.history.push_back(control.last_sent);
         }
-        self.bots.iter_mut().for_each(|bot| bot.write(world, is_paused, &mut self.input_frame));
+        self.bots
+            .iter_mut()
+            .for_each(|bot| bot.write(world, (is_paused, 0), &mut self.input_frame));
         outbox.place(cx, tick, &mut self.input_frame);
         if let Some(host) = host {
             host.write(cx, outbox, &mut self.input_frame);
@@ -193,6 +213,11 @@ impl Controls {
         let needed = ticks.saturating_mul(self.controls.len());
         self.history.drain(..self.history.len().saturating_sub(needed));
     }
+}
+
+/// A server with views has no picture to hold back, so a delay that the match imposes holds its input instead.
+pub(crate) fn held_delay(cx: &Context) -> u32 {
+    cx.settings.fixed_delay.filter(|_| cx.makes_views() && cx.config.players > 0).unwrap_or(0)
 }
 
 /// The oldest of this client's input frames that have missed their ticks. The server will merge

@@ -9,7 +9,7 @@ mod predictor;
 mod rewind;
 mod server;
 
-pub(crate) use self::controls::Controls;
+pub(crate) use self::controls::{Controls, held_delay};
 pub(crate) use self::host_ops::HostOps;
 pub(crate) use self::input_frames::{accept_input_frames, missing_players};
 use self::mesh::Assembler;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Core;
-use crate::authority::{HostOps, missing_players};
+use crate::authority::{HostOps, held_delay, missing_players};
 use crate::commands::Outbox;
 use crate::context::{Context, Network};
 use crate::game::codec::{encode_command, encode_input};
@@ -140,7 +140,7 @@ impl<G: Game> Engine<G> {
 
     /// The tick that the next input is for.
     pub fn input_tick(&self) -> Tick {
-        self.core.cx.input_frames.end()
+        self.core.cx.input_frames.end() + u64::from(held_delay(&self.core.cx))
     }
 
     /// The state of the [`confirmed_tick`](Self::confirmed_tick).
@@ -212,7 +212,7 @@ impl<G: Game> Engine<G> {
 
     /// The input delay in force, in ticks.
     pub fn input_delay(&self) -> u32 {
-        self.core.pacer.input_delay()
+        self.core.pacer.input_delay() + held_delay(&self.core.cx)
     }
 
     /// Starts a change of input delay.

@@ -95,9 +95,8 @@ pub trait Game: Save + Sized {
     }
 
     /// Says what the machine of `viewer` may know, in a match with [`views`](crate::Settings::views).
-    /// A spectator has no players, and a joiner's are not in the world yet.
-    ///
-    /// A client calls it too, on its own part of the world, to tell whether it predicted that right.
+    /// A spectator has no players. A joiner has those that it is about to play, which may not be in
+    /// the world yet. Only the server calls it.
     fn view(&self, viewer: Players, out: &mut View<Self>) {
         let _ = (viewer, out);
     }

@@ -55,8 +55,7 @@ pub(crate) struct RawView {
 /// What one machine may know of the world. [`Game::view`] fills it.
 pub struct View<'a, G: Game> {
     predicted: Option<G::Snapshot>,
-    /// `None` where only the predicted part is wanted.
-    raw: Option<&'a mut RawView>,
+    raw: &'a mut RawView,
     offered: &'a [(Tick, Emitted)],
     /// Reading back every entity would cost more than sending it, so they take turns.
     to_check: usize,
@@ -69,19 +68,16 @@ impl<'a, G: Game> View<'a, G> {
         game: &G,
         viewer: Players,
         offered: &'a [(Tick, Emitted)],
-        mut raw: Option<&'a mut RawView>,
+        raw: &'a mut RawView,
     ) -> Result<G::Snapshot, Error> {
-        let mut to_check = 0;
-        if let Some(raw) = &mut raw {
-            raw.serial = raw.serial.wrapping_add(1);
-            to_check = raw.serial % raw.entities.rows.len().max(1);
-            raw.entities.clear();
-            raw.effects.clear();
-            raw.effects.extend(offered.iter().map(|(_, it)| it.to.is_some() && it.is_for(viewer)));
-        }
+        raw.serial = raw.serial.wrapping_add(1);
+        let to_check = raw.serial % raw.entities.rows.len().max(1);
+        raw.entities.clear();
+        raw.effects.clear();
+        raw.effects.extend(offered.iter().map(|(_, it)| it.to.is_some() && it.is_for(viewer)));
         let mut view = Self { predicted: None, raw, offered, to_check, fault: None };
         game.view(viewer, &mut view);
-        let count = view.raw.map_or(0, |raw| raw.entities.rows.len());
+        let count = view.raw.entities.rows.len();
         if count > MAX_VIEW_ENTITIES {
             return Err(too_many("a view", count, "entities", MAX_VIEW_ENTITIES));
         }
@@ -105,9 +101,8 @@ impl<G: Entities> View<'_, G> {
     /// first counts. Listing entities in the same order each time is fastest.
     #[inline]
     pub fn entity(&mut self, id: &G::EntityId, entity: &G::Entity) -> &mut Self {
-        let Some(raw) = &mut self.raw else { return self };
-        let is_checked = raw.entities.rows.len() == self.to_check;
-        let result = add(&mut raw.entities, id, entity);
+        let is_checked = self.raw.entities.rows.len() == self.to_check;
+        let result = add(&mut self.raw.entities, id, entity);
         if result.is_err() || is_checked {
             self.fault = self.fault.take().or(result.and_then(|()| check(id, entity)).err());
         }
@@ -118,7 +113,7 @@ impl<G: Entities> View<'_, G> {
     /// one with twice the priority is sent twice as often. Default: 1.
     #[inline]
     pub fn priority(&mut self, priority: f32) -> &mut Self {
-        if let Some(row) = self.raw.as_mut().and_then(|raw| raw.entities.rows.last_mut()) {
+        if let Some(row) = self.raw.entities.rows.last_mut() {
             // Unlike `clamp`, this turns NaN into the lowest.
             row.priority = PRIORITIES.1.min(priority.max(PRIORITIES.0));
         }
@@ -131,8 +126,7 @@ impl<G: Effects> View<'_, G> {
     /// viewer gets no others but those from [`Step::emit_to`](crate::Step::emit_to). An effect
     /// that it has predicted is confirmed if it comes through, and otherwise cancelled.
     pub fn effects(&mut self, mut is_visible: impl FnMut(&G::Effect) -> bool) {
-        let Some(raw) = &mut self.raw else { return };
-        for ((_, emitted), is_let_through) in self.offered.iter().zip(&mut raw.effects) {
+        for ((_, emitted), is_let_through) in self.offered.iter().zip(&mut self.raw.effects) {
             *is_let_through |= emitted.to.is_none()
                 && rollstep_determinism::decode(&emitted.payload).is_ok_and(|it| is_visible(&it));
         }

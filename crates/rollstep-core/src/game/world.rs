@@ -57,8 +57,6 @@ pub(crate) trait World {
         emitted: &[(Tick, Emitted)],
         out: &mut RawView,
     ) -> Result<(), Error>;
-    /// The hash of that view's predicted part.
-    fn view_hash(&self, viewer: Players) -> Option<u64>;
     fn observe(&mut self, moment: Observation<'_>);
 }
 
@@ -242,13 +240,9 @@ impl<G: Game> World for Lent<'_, G> {
         emitted: &[(Tick, Emitted)],
         out: &mut RawView,
     ) -> Result<(), Error> {
-        let part = View::run(self.game, viewer, emitted, Some(out))?;
+        let part = View::run(self.game, viewer, emitted, out)?;
         out.predicted = codec::encode_up_to("predicted part", &part, MAX_PREDICTED_BYTES)?;
         Ok(())
-    }
-
-    fn view_hash(&self, viewer: Players) -> Option<u64> {
-        Some(self.game.hash(&View::run(self.game, viewer, &[], None).ok()?))
     }
 
     fn observe(&mut self, moment: Observation<'_>) {

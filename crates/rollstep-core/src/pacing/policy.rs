@@ -95,7 +95,8 @@ impl Policy {
         let is_lockstep = mode == Mode::Lockstep;
         let chosen = match cx.settings.fixed_delay.map_or(cx.config.input_delay, InputDelay::Fixed)
         {
-            _ if cx.config.players == 0 => 0,
+            // Views would be as late as their server's picture.
+            _ if cx.config.players == 0 || cx.makes_views() => 0,
             InputDelay::ByMode if is_lockstep => link,
             InputDelay::ByMode => affordable.map_or(0, |depth| usual.saturating_sub(depth)),
             InputDelay::Fixed(ticks) => ticks,

@@ -58,9 +58,9 @@ struct Prediction {
     /// `None` for the newest, which is the live world, and for those that were not worth saving.
     state: Option<Saved>,
     output: Output,
-    /// With a view: whether its record is the confirmed one, and the hash of its predicted part.
+    /// With a view: whether its record is the confirmed one, and the hash of its result.
     is_recorded: bool,
-    view_hash: Option<u64>,
+    hash: Option<u64>,
 }
 
 /// The host's state of a tick that has been simulated here already.
@@ -166,15 +166,12 @@ impl Timeline {
         self.effects.audience = Some(cx.roster().players_of(cx.me));
         let has_slipped = std::mem::replace(&mut self.was_late, is_late) || is_late;
         self.effects.slip = if has_slipped { cx.head().since(self.settled.tick()) } else { 0 };
-        let cause = match &mut views {
-            Some(views) => self.rewind_to_views(cx, world, predictor, views),
-            None => self.rewind(cx, world, predictor),
-        };
-        if let Some(cause) = cause {
-            for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
-                self.step(cx, world, predictor, shown);
-            }
-            world.observe(Observation::AfterCorrection(cause));
+        let cause = self.rewind(cx, world, predictor);
+        self.resimulate(cx, world, predictor, cause, shown);
+        // Only now, so that the effects of late input have moved with it before their ticks settle.
+        if let Some(views) = &mut views {
+            let cause = self.rewind_to_views(cx, world, views);
+            self.resimulate(cx, world, predictor, cause, shown);
         }
         // Catching up must not pile predictions on a tick that is confirmed but can't run yet.
         let horizon =
@@ -190,6 +187,22 @@ impl Timeline {
             world.observe(Observation::AfterTick(self.present()));
         }
         steps
+    }
+
+    /// Runs the ticks through `shown` again, if there was a `cause` to go back.
+    fn resimulate(
+        &mut self,
+        cx: &mut Context,
+        world: &mut dyn World,
+        predictor: &impl Predictor,
+        cause: Option<Cause>,
+        shown: Tick,
+    ) {
+        let Some(cause) = cause else { return };
+        for _ in 0..shown.since(self.present()).min(LONGEST_RESIMULATION) {
+            self.step(cx, world, predictor, shown);
+        }
+        world.observe(Observation::AfterCorrection(cause));
     }
 
     /// Tells the game about effects, given that the host's state is this one through `agreed`.
@@ -257,8 +270,8 @@ impl Timeline {
             self.settled.show(world);
             return Some(Cause::Repair);
         }
-        let right =
-            self.settle_predictions(cx, world).or_else(|| self.recheck(cx, world, predictor))?;
+        let right = if cx.is_viewer() { None } else { self.settle_predictions(cx, world) };
+        let right = right.or_else(|| self.recheck(cx, world, predictor))?;
         Some(self.on_misprediction(cx, world, right))
     }
 
@@ -365,7 +378,7 @@ impl Timeline {
         let record = if is_confirmed { &self.settled.upcoming } else { &next.record };
         world.step(record, tick <= self.furthest, &mut next.output);
         self.furthest = self.furthest.max(tick);
-        next.view_hash = record.viewer.and_then(|viewer| world.view_hash(viewer));
+        next.hash = cx.is_viewer().then(|| world.hash(None));
         if let Some(fault) = next.output.fault.take() {
             cx.fail(fault);
         }

@@ -1,6 +1,6 @@
 //! A view client's timeline. Its settled state moves on by loading the server's word, and never by a step.
 
-use super::{Predictor, Reach, Timeline};
+use super::{Reach, Timeline};
 use crate::context::Context;
 use crate::game::Cause;
 use crate::game::world::{Observation, Saved, World};
@@ -18,14 +18,13 @@ impl Timeline {
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        predictor: &impl Predictor,
         arrivals: &mut Arrivals,
     ) -> Option<Cause> {
         let (last, mut is_wrong) = (self.present().min(cx.head()), None);
         while let Some(view) = arrivals.take_view(|tick| tick <= last) {
             let Some(count) = view.tick.since(self.settled.tick()).checked_sub(1) else { continue };
             let state = decode(cx, world, &view)?;
-            let predicted = self.predictions[count as usize].view_hash;
+            let predicted = self.predictions[count as usize].hash;
             is_wrong = Some(predicted != Some(world.hash(Some(&state))));
             for mut settled in self.predictions.drain(..=count as usize) {
                 settled.state = None;
@@ -44,15 +43,14 @@ impl Timeline {
             return Some(Cause::Repair);
         }
         let has_overrun = self.settled.record.is_last() && !self.predictions.is_empty();
-        let right = (is_wrong == Some(true) || has_overrun).then_some(0);
-        let Some(right) = right.or_else(|| self.recheck(cx, world, predictor)) else {
-            // The two agree only in what the view compares.
-            if is_wrong.is_some() && self.predictions.is_empty() {
-                self.settled.state.iter().for_each(|state| world.load(state));
-            }
-            return None;
-        };
-        Some(self.on_misprediction(cx, world, right))
+        if is_wrong == Some(true) || has_overrun {
+            return Some(self.on_misprediction(cx, world, 0));
+        }
+        // The two may differ in what is not hashed.
+        if is_wrong.is_some() && self.predictions.is_empty() {
+            self.settled.state.iter().for_each(|state| world.load(state));
+        }
+        None
     }
 
     /// Loads the views that are due, if steps can't get there. Returns how many.

@@ -110,7 +110,11 @@ impl Viewer {
         (tick, emitted): (Tick, &[(Tick, Emitted)]),
         Scratch { view, pieces, .. }: &mut Scratch,
     ) -> Result<(), Error> {
-        let emitted = &emitted[emitted.partition_point(|(tick, _)| *tick <= self.header.tick)..];
+        // Until a joiner has its seat, effects for its slots are a bot's.
+        let seated = cx.roster().active_seat(self.peer).map_or(tick, |seat| seat.joined - 1);
+        let since =
+            if self.players.is_empty() { self.header.tick } else { self.header.tick.max(seated) };
+        let emitted = &emitted[emitted.partition_point(|(tick, _)| *tick <= since)..];
         world.view(self.players, emitted, view)?;
         cut_up(&view.predicted, pieces);
         self.slots[PIECES].update(pieces, self.header.number);

@@ -38,13 +38,16 @@ impl<const N: usize> Samples<N> {
             return false;
         };
         let (ticks, moved) = (tick.since(last.tick) as f32, from.to(&to));
-        let speed = speed.map(|speed| speed * ticks);
-        let is_jump = policy.is_teleport(&moved, &last.motion.scaled(ticks), speed);
-        self.0.push_back(Sample { tick, place, motion: moved.scaled(1.0 / ticks), is_jump });
+        // Over a gap, a sudden move is taken for one tick's, unless the speed before is unknown.
+        let (motion, judged) = (moved.scaled(1.0 / ticks), if last.is_jump { 1.0 } else { ticks });
+        let speed = speed.map(|speed| speed * judged);
+        let is_jump =
+            policy.is_teleport(&motion.scaled(judged), &last.motion.scaled(judged), speed);
+        self.0.push_back(Sample { tick, place, motion, is_jump });
         is_jump
     }
 
-    /// Beyond the last sample, it goes on for `reach` ticks and then holds.
+    /// Beyond the last sample, and in a gap before a jump, it goes on for `reach` ticks and then holds.
     pub(super) fn at(&self, moment: Moment, reach: f32) -> Option<Transform<N>> {
         let index = self.next_index(moment);
         let last = index.checked_sub(1).map(|index| &self.0[index]);
@@ -53,7 +56,7 @@ impl<const N: usize> Samples<N> {
                 Some(next.place?.moved(&next.motion, -Moment::from(next.tick).since(moment)))
             }
             Some(next) if next.tick == moment.tick() => next.place,
-            None if !last?.is_jump => {
+            _ if !last?.is_jump => {
                 let Sample { tick, place, motion, .. } = last?;
                 Some((*place)?.moved(motion, moment.since((*tick).into()).min(reach)))
             }
@@ -63,6 +66,11 @@ impl<const N: usize> Samples<N> {
 
     pub(super) fn has_reached(&self, tick: Tick) -> bool {
         self.0.back().is_some_and(|last| last.tick >= tick)
+    }
+
+    /// Where it is next known to be, from `moment` on.
+    pub(super) fn next_place(&self, moment: Moment) -> Option<Transform<N>> {
+        self.0.range(self.next_index(moment)..).find_map(|sample| sample.place)
     }
 
     /// Whether the newest state has it.

@@ -28,6 +28,8 @@ pub(super) struct Trail<const N: usize> {
     pub(super) listed: bool,
     /// Whether it came from a view when it was last listed.
     pub(super) is_viewed: bool,
+    /// It has left the live world for a view, whose first sample of it the past has yet to reach.
+    is_early: bool,
     /// `None` until the game has chosen.
     is_past: Option<bool>,
     /// Where it was drawn in the last frame, if that had it in the live world.
@@ -49,6 +51,7 @@ impl<const N: usize> Trail<N> {
             samples,
             listed: false,
             is_viewed: false,
+            is_early: false,
             is_past: None,
             live: None,
             break_at: Tick::new(0),
@@ -103,7 +106,11 @@ impl<const N: usize> Trail<N> {
         let was_live = std::mem::replace(&mut self.live, track.map(|it| it.drawn(frame.blend)));
         // One that is still in the view has not died: it is only no longer predicted.
         let is_handed_over = self.is_viewed && self.samples.is_in_world();
-        let wants_past = wants_past || track.is_none() && self.is_viewed;
+        self.is_early |= is_handed_over && was_live.is_some() && track.is_none();
+        // Between two views, the live world has it before its picture does.
+        let is_unborn = |track: &Track<N>| frame.blend < 0.0 && track.jumped_at() == frame.present;
+        let wants_past =
+            wants_past || track.map_or(self.is_viewed, |it| self.is_past() && is_unborn(it));
         let vanished_at =
             if was_live.is_some() && !is_handed_over { frame.present } else { self.break_at };
         self.break_at = track.map_or(vanished_at, Track::jumped_at);
@@ -159,9 +166,14 @@ impl<const N: usize> Trail<N> {
                 let is_too_far = frame.policy.is_too_far(&offset, self.samples.speed());
                 self.offset = if is_too_far { Delta::ZERO } else { offset };
             }
+            None if self.is_early => {}
             None => self.offset = Delta::ZERO,
         }
         self.offset.decay(frame.decay);
         self.place = self.samples.at(frame.moment, frame.reach);
+        self.is_early &= self.place.is_none();
+        if self.is_early {
+            self.place = self.samples.next_place(frame.moment);
+        }
     }
 }
