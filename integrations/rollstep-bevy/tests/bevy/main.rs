@@ -1,0 +1,10 @@
+//! The plugin through its public API: headless apps, in virtual time.
+
+mod check;
+mod despawns;
+mod lobby;
+mod matches;
+mod rig;
+mod smoothing;
+mod swarm;
+mod worlds;
