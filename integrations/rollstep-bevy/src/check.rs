@@ -11,6 +11,7 @@ use rollstep_sim::Checker;
 use crate::{Rules, SimId, SimWorld, Step};
 
 const MAX_DIFFERENCES: usize = 8;
+const MIN_FREED: usize = 256;
 
 /// Moves entities into new tables, in the order in which they are given it.
 #[derive(Component)]
@@ -71,16 +72,17 @@ fn twin<R: Rules>(original: &SimWorld<R>, is_reversed: bool) -> SimWorld<R> {
     let (mut twin, mut state) = (SimWorld::shared(original.rules()), original.save());
     let entities = std::mem::take(&mut state.entities);
     twin.load(&state);
-    state.entities = entities;
-    state.entities.0.sort_by_key(|(id, ())| *id);
     twin.edit(|world| {
         // Uses up the free indices, so that the next ones ascend.
-        let used = world.entities().len() + u32::from(is_reversed);
-        world.entity_allocator().alloc_many(used).for_each(drop);
+        world.entity_allocator().alloc_many(world.entities().len()).for_each(drop);
+        if is_reversed {
+            // The last to be freed is the first to be used, once there are too many for a buffer.
+            let count = entities.all().len().max(MIN_FREED) as u32;
+            let next = Vec::from_iter(world.entity_allocator().alloc_many(count));
+            world.entity_allocator_mut().free_many(&next);
+        }
     });
-    if is_reversed {
-        state.entities.0.reverse();
-    }
+    state.entities = entities;
     twin.load(&state);
     twin.edit(|world| {
         let mut query = world.query::<(&SimId, Entity)>();

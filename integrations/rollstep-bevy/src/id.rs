@@ -11,6 +11,56 @@ use serde::{Deserialize, Serialize};
 pub(crate) type IdMap<T> = HashMap<SimId, T, EntityHash>;
 pub(crate) type IdSet = HashSet<SimId, EntityHash>;
 
+/// A world's entities, in order. Its snapshots share the list for as long as it stays the same.
+#[derive(Clone, Default)]
+pub(crate) struct Ids(Arc<Vec<SimId>>);
+
+impl Ids {
+    pub(crate) fn add(&mut self, new: impl IntoIterator<Item = SimId>) {
+        let mut new = new.into_iter().peekable();
+        if new.peek().is_some() {
+            let all = Arc::make_mut(&mut self.0);
+            all.extend(new);
+            // This sort is quick if the new ones come last, as they nearly always do.
+            all.sort();
+            all.dedup();
+        }
+    }
+
+    pub(crate) fn remove(&mut self, mut old: Vec<SimId>) {
+        if !old.is_empty() {
+            old.sort_unstable();
+            self.0 = Arc::new(self.without(&Self(Arc::new(old))));
+        }
+    }
+
+    pub(crate) fn without(&self, other: &Self) -> Vec<SimId> {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Vec::new();
+        }
+        let (mut rest, mut left) = (other.all(), Vec::new());
+        for id in self.all() {
+            while let [first, later @ ..] = rest
+                && first < id
+            {
+                rest = later;
+            }
+            if rest.first() != Some(id) {
+                left.push(*id);
+            }
+        }
+        left
+    }
+
+    pub(crate) fn contains(&self, id: SimId) -> bool {
+        self.0.binary_search(&id).is_ok()
+    }
+
+    pub(crate) fn all(&self) -> &[SimId] {
+        &self.0
+    }
+}
+
 /// Names a simulated entity: the same on every machine, in the simulation and in the app.
 ///
 /// An entity gets it at the end of the tick that spawns it, from that tick and from its components.
@@ -48,6 +98,7 @@ impl SimId {
     }
 
     /// The number that a desync names, which can also be the key of an effect.
+    #[inline]
     pub fn get(self) -> u64 {
         self.0.to_bits()
     }
@@ -65,6 +116,7 @@ pub struct SimEntities(Arc<IdMap<Entity>>);
 
 impl SimEntities {
     /// The entity with this id. It may just have been despawned, so a query can still fail.
+    #[inline]
     pub fn get(&self, id: SimId) -> Option<Entity> {
         self.0.get(&id).copied()
     }
@@ -84,8 +136,8 @@ impl SimEntities {
     }
 }
 
-/// A copy of a component, with each of its references replaced.
-pub(crate) fn mapped<C: Component + Clone>(component: &C, map: impl FnMut(Entity) -> Entity) -> C {
+/// Replaces each of a component's references.
+pub(crate) fn map<C: Component>(component: &mut C, replace: impl FnMut(Entity) -> Entity) {
     struct Mapper<F>(F);
 
     impl<F: FnMut(Entity) -> Entity> EntityMapper for Mapper<F> {
@@ -96,7 +148,11 @@ pub(crate) fn mapped<C: Component + Clone>(component: &C, map: impl FnMut(Entity
         fn set_mapped(&mut self, _: Entity, _: Entity) {}
     }
 
-    let mut copy = component.clone();
-    C::map_entities(&mut copy, &mut Mapper(map));
+    C::map_entities(component, &mut Mapper(replace));
+}
+
+pub(crate) fn mapped<C: Component + Clone>(value: &C, replace: impl FnMut(Entity) -> Entity) -> C {
+    let mut copy = value.clone();
+    map(&mut copy, replace);
     copy
 }

@@ -57,8 +57,9 @@ pub(super) fn place(world: &mut World, poses: &[(SimId, Pose<3>)]) {
     for (id, pose) in poses {
         if let Some(mut transform) = copies.get(*id).and_then(|it| transforms.get_mut(it).ok()) {
             let (translation, rotation) = (pose.position.into(), Quat::from_array(pose.rotation));
-            let posed = Transform { translation, rotation, ..*transform };
-            transform.set_if_neq(posed);
+            if (transform.translation, transform.rotation) != (translation, rotation) {
+                (transform.translation, transform.rotation) = (translation, rotation);
+            }
         }
     }
 }

@@ -146,7 +146,8 @@ impl<R: Rules> SimWorld<R> {
             return false;
         }
         let since = self.mirrored_at.replace(self.world.increment_change_tick()).filter(|_| !all);
-        into.save(self.age, &Source { since, ..self.population.source(&self.world) });
+        let source = Source { since, ..self.population.source(&self.world) };
+        into.save(self.age, self.population.alive(), &source);
         true
     }
 }
@@ -161,13 +162,13 @@ impl<R: Rules> Save for SimWorld<R> {
     }
 
     fn save_into(&self, snapshot: &mut Snapshot<R>) {
-        snapshot.save(self.age, &self.population.source(&self.world));
+        snapshot.save(self.age, self.population.alive(), &self.population.source(&self.world));
     }
 
     fn load(&mut self, snapshot: &Snapshot<R>) {
         (self.age, self.has_changed) = (snapshot.age, true);
         for _ in 0..MAX_LOAD_PASSES {
-            let has_spawned = self.population.restore(&mut self.world, snapshot);
+            let has_spawned = self.population.restore(&mut self.world, &snapshot.entities);
             if !(snapshot.load(&mut self.world) | has_spawned) {
                 break;
             }

@@ -6,8 +6,8 @@ use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::prelude::*;
 
 use super::naming::labels;
-use crate::id::IdSet;
-use crate::state::{Column, Snapshot, Source};
+use crate::id::Ids;
+use crate::state::{Column, Source};
 use crate::{SimEntities, SimId};
 
 /// The ids of this many despawned entities are kept, or of as many as are alive.
@@ -22,6 +22,7 @@ pub(super) struct Turnover {
 
 /// Keeps a simulation's [`SimEntities`], and the way back from an entity to its id.
 pub(super) struct Population {
+    alive: Ids,
     ids: EntityHashMap<SimId>,
     /// Still in `ids`, since a component may refer to them.
     dead: Vec<Entity>,
@@ -35,11 +36,15 @@ impl Population {
             .register_component_hooks::<SimId>()
             .on_add(|mut world, it| world.resource_mut::<Turnover>().spawned.push(it.entity))
             .on_remove(|mut world, it| world.resource_mut::<Turnover>().despawned.push(it.entity));
-        Self { ids: EntityHashMap::new(), dead: Vec::new() }
+        Self { alive: Ids::default(), ids: EntityHashMap::new(), dead: Vec::new() }
     }
 
     pub(super) fn source<'a>(&'a self, world: &'a World) -> Source<'a> {
         Source { world, ids: &self.ids, since: None }
+    }
+
+    pub(super) fn alive(&self) -> &Ids {
+        &self.alive
     }
 
     /// Catches up with what systems have spawned and despawned.
@@ -51,42 +56,42 @@ impl Population {
         let mut newborn = Vec::from_iter(slots.zip(&labels).zip(newborn));
         // Stable, so that entities that nothing tells apart stay in the order of their spawning.
         newborn.sort_by_key(|(key, _)| *key);
-        let mut free = 0;
+        let (mut free, mut ids) = (0, Vec::new());
         for ((slot, _), entity) in newborn {
             free = slot.max(free);
             while SimEntities::of(world).contains_key(&SimId::new(age, free)) {
                 free += 1;
             }
-            self.enter(world, entity, SimId::new(age, free));
+            ids.extend(self.enter(world, entity, SimId::new(age, free)));
         }
+        self.alive.add(ids);
     }
 
     /// Spawns and despawns until the entities are a snapshot's, and says whether it had to.
-    pub(super) fn restore<R>(&mut self, world: &mut World, snapshot: &Snapshot<R>) -> bool {
+    pub(super) fn restore(&mut self, world: &mut World, wanted: &Ids) -> bool {
         self.bury(world);
         let mut surplus = self.take_newborn(world);
-        let alive = world.resource::<SimEntities>().all();
-        let kept = snapshot.ids().filter(|id| alive.contains_key(id)).count();
-        if kept < alive.len() {
-            let wanted = IdSet::from_iter(snapshot.ids());
-            surplus.extend(alive.iter().filter(|(id, _)| !wanted.contains(*id)).map(|(_, it)| it));
-        }
-        if surplus.is_empty() && kept == snapshot.ids().len() {
+        let entities = world.resource::<SimEntities>();
+        surplus.extend(self.alive.without(wanted).into_iter().flat_map(|id| entities.get(id)));
+        if surplus.is_empty() && self.alive.all().len() == wanted.all().len() {
+            self.alive = wanted.clone();
             return false;
         }
         // It may have gone with its parent, as may entities that are wanted.
         surplus.into_iter().for_each(|entity| _ = world.try_despawn(entity));
         self.bury(world);
-        let alive = world.resource::<SimEntities>().all();
-        for id in Vec::from_iter(snapshot.ids().filter(|id| !alive.contains_key(id))) {
+        let missing = wanted.without(&self.alive);
+        let spawn = |id| {
             let entity = world.spawn(id).id();
-            self.enter(world, entity, id);
-        }
+            self.enter(world, entity, id)
+        };
+        let ids = Vec::from_iter(missing.into_iter().filter_map(spawn));
+        self.alive.add(ids);
         true
     }
 
     pub(super) fn has_many_dead(&self) -> bool {
-        self.dead.len() > MIN_DEAD.max(self.ids.len() - self.dead.len())
+        self.dead.len() > MIN_DEAD.max(self.alive.all().len())
     }
 
     /// For after a load, which leaves no reference to them.
@@ -94,12 +99,11 @@ impl Population {
         self.dead.drain(..).for_each(|entity| _ = self.ids.remove(&entity));
     }
 
-    fn enter(&mut self, world: &mut World, entity: Entity, id: SimId) {
-        if let Some(mut unset) = world.get_mut::<SimId>(entity) {
-            *unset = id;
-            self.ids.insert(entity, id);
-            SimEntities::of(world).insert(id, entity);
-        }
+    fn enter(&mut self, world: &mut World, entity: Entity, id: SimId) -> Option<SimId> {
+        *world.get_mut::<SimId>(entity)? = id;
+        self.ids.insert(entity, id);
+        SimEntities::of(world).insert(id, entity);
+        Some(id)
     }
 
     fn take_newborn(&self, world: &mut World) -> Vec<Entity> {
@@ -110,14 +114,17 @@ impl Population {
     }
 
     fn bury(&mut self, world: &mut World) {
+        let mut buried = Vec::new();
         for entity in take(&mut world.resource_mut::<Turnover>().despawned) {
             let id = self.ids.get(&entity).copied();
             if let Ok(mut stripped) = world.get_entity_mut(entity) {
                 // As by `clear` or `retain`. It is still the same entity.
                 stripped.insert(id.unwrap_or(SimId::UNSET));
-            } else if id.and_then(|id| SimEntities::of(world).remove(&id)).is_some() {
+            } else if let Some(id) = id.filter(|id| SimEntities::of(world).remove(id).is_some()) {
+                buried.push(id);
                 self.dead.push(entity);
             }
         }
+        self.alive.remove(buried);
     }
 }

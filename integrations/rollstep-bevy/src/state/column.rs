@@ -1,14 +1,11 @@
 //! What one registered type contributes to a snapshot.
 
 use std::any::{Any, type_name};
-use std::collections::BTreeMap;
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
-use rollstep::determinism::hash;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{SimEntities, SimId};
 
@@ -49,6 +46,7 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
+    #[inline]
     pub(crate) fn id(&self, reference: Entity) -> SimId {
         self.ids.get(&reference).copied().unwrap_or_else(|| SimId::unknown(reference))
     }
@@ -57,38 +55,9 @@ impl Source<'_> {
         crate::id::mapped(component, |reference| self.id(reference).stand_in())
     }
 
+    #[inline]
     pub(super) fn wants(&self, changed: Tick) -> bool {
         self.since.is_none_or(|since| changed.is_newer_than(since, self.world.read_change_tick()))
-    }
-}
-
-/// A value for each of some entities, in the world's order. That order differs between machines,
-/// but a save is far more frequent than serializing, so only that sorts.
-pub(crate) struct Rows<V>(pub(crate) Vec<(SimId, V)>);
-
-impl<V: Serialize> Rows<V> {
-    pub(super) fn hash(&self) -> u64 {
-        self.0.iter().map(hash).fold(0, u64::wrapping_add)
-    }
-}
-
-impl<V> Default for Rows<V> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<V: Serialize> Serialize for Rows<V> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut rows = Vec::from_iter(self.0.iter().map(|(id, value)| (*id, value)));
-        rows.sort_unstable_by_key(|(id, _)| *id);
-        serializer.collect_map(rows)
-    }
-}
-
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Rows<V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        BTreeMap::deserialize(deserializer).map(|rows| Self(Vec::from_iter(rows)))
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod column;
 mod components;
+mod plain;
 mod relationship;
 mod resource;
+mod rows;
 mod snapshot;
 
 use bevy_ecs::prelude::*;

@@ -8,7 +8,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::RelationshipSourceCollection;
 use serde::{Deserialize, Serialize};
 
-use super::column::{Column, Rows, Source, short_name};
+use super::column::{Column, Source, short_name};
+use super::rows::Rows;
 use crate::{SimEntities, SimId};
 
 /// Bevy's hooks keep a target's members, but their order would follow from the order of loading.
@@ -42,15 +43,15 @@ impl<T: RelationshipTarget> Column for Order<T> {
     }
 
     fn save(&mut self, source: &Source<'_>) {
-        self.rows.0.clear();
+        self.rows.all.clear();
         let Some(mut query) = source.world.try_query::<(&SimId, &T)>() else { return };
         let ordered = query.iter(source.world).filter(|(_, target)| target.len() > 1);
         let members = |target: &T| target.iter().map(|member| source.id(member)).collect();
-        self.rows.0.extend(ordered.map(|(&id, target)| (id, members(target))));
+        self.rows.all.extend(ordered.map(|(&id, target)| (id, members(target))));
     }
 
     fn load(&self, world: &mut World, entities: &SimEntities) -> bool {
-        for (id, members) in &self.rows.0 {
+        for (id, members) in &self.rows.all {
             let Some(mut target) = entities.get(*id).and_then(|it| world.get_mut::<T>(it)) else {
                 continue;
             };

@@ -10,8 +10,9 @@ use serde::de::{self, DeserializeOwned, SeqAccess};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::column::{Column, Rows, Source};
+use super::column::{Column, Source};
 use super::{Visitor, visit};
+use crate::id::Ids;
 use crate::{Rules, SimEntities, SimId};
 
 /// The fields of a serialized snapshot that come before its columns.
@@ -24,7 +25,7 @@ const OWN_FIELDS: usize = 2;
 pub struct Snapshot<R> {
     /// How many ticks the world has run. Unlike the tick, it goes on counting in a rematch.
     pub(crate) age: u32,
-    pub(crate) entities: Rows<()>,
+    pub(crate) entities: Ids,
     pub(crate) columns: Vec<Box<dyn Column>>,
     rules: PhantomData<R>,
 }
@@ -32,22 +33,15 @@ pub struct Snapshot<R> {
 impl<R: Rules> Snapshot<R> {
     pub(crate) fn empty() -> Self {
         let mut snapshot =
-            Self { age: 0, entities: Rows::default(), columns: Vec::new(), rules: PhantomData };
+            Self { age: 0, entities: Ids::default(), columns: Vec::new(), rules: PhantomData };
         visit::<R>(&mut snapshot.columns);
         snapshot
     }
 }
 
 impl<R> Snapshot<R> {
-    pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = SimId> + Clone {
-        self.entities.0.iter().map(|(id, ())| *id)
-    }
-
-    pub(crate) fn save(&mut self, age: u32, source: &Source<'_>) {
-        self.age = age;
-        self.entities.0.clear();
-        let ids = source.world.resource::<SimEntities>().all().keys();
-        self.entities.0.extend(ids.map(|&id| (id, ())));
+    pub(crate) fn save(&mut self, age: u32, entities: &Ids, source: &Source<'_>) {
+        (self.age, self.entities) = (age, entities.clone());
         self.columns.iter_mut().for_each(|column| column.save(source));
     }
 
@@ -58,7 +52,7 @@ impl<R> Snapshot<R> {
     }
 
     pub(crate) fn hash(&self) -> u64 {
-        let own = hash(&(self.age, self.entities.hash()));
+        let own = self.entities.all().iter().fold(self.age.into(), super::plain::hash);
         self.columns.iter().fold(own, |before, column| hash(&(before, column.hash())))
     }
 
@@ -96,7 +90,7 @@ impl<R: Rules> Serialize for Snapshot<R> {
         let mut fields =
             serializer.serialize_struct("Snapshot", OWN_FIELDS + self.columns.len())?;
         fields.serialize_field("age", &self.age)?;
-        fields.serialize_field("entities", &self.entities)?;
+        fields.serialize_field("entities", self.entities.all())?;
         let mut writer = Writer { columns: self.columns.iter(), fields, result: Ok(()) };
         visit::<R>(&mut writer);
         writer.result.and_then(|()| writer.fields.end())
@@ -115,7 +109,8 @@ impl<'de, R: Rules> Deserialize<'de> for Snapshot<R> {
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Snapshot<R>, A::Error> {
-                let (age, entities) = (next(&mut fields)?, next(&mut fields)?);
+                let (age, mut entities) = (next(&mut fields)?, Ids::default());
+                entities.add(next::<Vec<SimId>, A>(&mut fields)?);
                 let mut reader = Reader { fields, columns: Ok(Vec::new()) };
                 visit::<R>(&mut reader);
                 Ok(Snapshot { age, entities, columns: reader.columns?, rules: PhantomData })
@@ -148,6 +143,8 @@ impl<'de, R: Rules> Deserialize<'de> for Snapshot<R> {
 
 impl<R> fmt::Debug for Snapshot<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Snapshot").field("entities", &self.ids().len()).finish_non_exhaustive()
+        f.debug_struct("Snapshot")
+            .field("entities", &self.entities.all().len())
+            .finish_non_exhaustive()
     }
 }

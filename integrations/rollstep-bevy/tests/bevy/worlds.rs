@@ -1,10 +1,13 @@
 //! A simulation without an app: in the fault simulator, and with bad snapshots.
 
+use std::collections::BTreeSet;
+
 use bevy_ecs::prelude::*;
-use rollstep::determinism::{Rng, decode, encode};
+use rollstep::determinism::{Rng, decode, encode, field};
 use rollstep::{Game, Player, Record, Save, Tick};
-use rollstep_bevy::{SimId, SimWorld, Snapshot};
+use rollstep_bevy::{Registry, Rules, SimId, SimWorld, Snapshot};
 use rollstep_sim::{Subject, Turn, run_faults};
+use serde::{Deserialize, Serialize};
 
 use crate::rig::seeds;
 use crate::swarm::{Guard, Swarm, Tally, input};
@@ -76,6 +79,54 @@ fn an_entity_that_is_cleared_keeps_its_id_and_can_be_restored() {
     assert_ne!(hash(&world), expected);
     world.load(&before);
     assert_eq!(hash(&world), expected);
+}
+
+#[test]
+fn the_hash_sees_every_number_and_heeds_field_attributes() {
+    #[derive(Component, Clone, Default, Serialize, Deserialize)]
+    struct Plain(Option<i8>, [f32; 2], bool);
+    #[derive(Component, Clone, Default, Serialize, Deserialize)]
+    struct Marked(#[serde(with = "field::Rounded::<1>")] f32);
+    struct Numbers;
+
+    impl Rules for Numbers {
+        type Input = ();
+        type Command = ();
+        type Effect = ();
+        type Profile = ();
+        type Message = ();
+
+        fn register(state: &mut impl Registry) {
+            state.component::<Plain>().component::<Marked>();
+        }
+
+        fn build(&self, _: &mut bevy_app::App) {}
+    }
+
+    let mut world = SimWorld::new(Numbers);
+    let [first, second] = world.edit(|it| [(); 2].map(|()| it.spawn(Plain::default()).id()));
+    let mut hash = |entity, plain, marked| {
+        world.edit(|world| {
+            for entity in [first, second] {
+                world.entity_mut(entity).insert((Plain::default(), Marked(0.0)));
+            }
+            world.entity_mut(entity).insert((plain, Marked(marked)));
+        });
+        world.hash(&world.save())
+    };
+    let different = [
+        hash(first, Plain::default(), 0.0),
+        hash(first, Plain(Some(0), [0.0; 2], false), 0.0),
+        hash(first, Plain(None, [1.0, 0.0], false), 0.0),
+        hash(first, Plain(None, [0.0, 1.0], false), 0.0),
+        hash(first, Plain(None, [0.0; 2], true), 0.0),
+        hash(second, Plain(None, [0.0; 2], true), 0.0),
+        hash(first, Plain::default(), 0.1),
+    ];
+    assert_eq!(BTreeSet::from(different).len(), different.len());
+    assert_eq!(hash(first, Plain::default(), 0.01), different[0]);
+    let [nan, other_nan] = [f32::NAN, -f32::NAN].map(|it| Plain(None, [it; 2], false));
+    assert_eq!(hash(first, nan, 0.0), hash(first, other_nan, 0.0));
 }
 
 #[test]
