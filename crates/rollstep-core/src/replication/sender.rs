@@ -9,6 +9,7 @@ use crate::context::{Context, Network, Peer};
 use crate::link::message::Message;
 use crate::link::{Lack, Terms, Update};
 use crate::timeline::Settled;
+use crate::view::{Scratch, ViewReceiver};
 use crate::wire::datagram::Progress;
 
 /// What the datagram's other fields can take at most.
@@ -40,8 +41,9 @@ impl Bulletin<'_> {
 
 #[derive(Default)]
 pub(crate) struct Sender {
-    uplink: Uplink,
-    datagram: Vec<u8>,
+    pub(super) uplink: Uplink,
+    pub(super) datagram: Vec<u8>,
+    pub(super) views: Scratch,
     input_frames: Vec<u8>,
     records: Vec<u8>,
 }
@@ -49,7 +51,9 @@ pub(crate) struct Sender {
 impl Sender {
     /// Takes in what has arrived since the last update. `frame` is the usual seconds between two.
     pub(crate) fn update(&mut self, cx: &mut Context, frame: f64) {
-        let update = Update { now: cx.now, elapsed: cx.elapsed, frame };
+        let views = if cx.makes_views() { cx.settings.view_interval().as_secs_f64() } else { 0.0 };
+        let burst = frame.min(0.1).max(views);
+        let update = Update { now: cx.now, elapsed: cx.elapsed, frame, burst };
         cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_rate));
         self.uplink.update(cx, update);
         self.datagram.reserve(cx.config.max_datagram.saturating_sub(self.datagram.len()));
@@ -62,7 +66,7 @@ impl Sender {
         net: &mut dyn Network,
         bulletin: &Bulletin<'_>,
         index: usize,
-        follower: Option<&mut Follower>,
+        (follower, views): (Option<&mut Follower>, Option<&mut ViewReceiver>),
     ) {
         let (now, peer) = (cx.now, &cx.peers[index]);
         let allowance = allowance(cx, peer, follower.as_deref());
@@ -80,7 +84,8 @@ impl Sender {
         let mut terms = link.terms(now, spare, self.uplink.surplus());
         let progress = allowance.map(|allowance| {
             let buffers = (&mut self.input_frames, &mut self.records);
-            progress(cx, index, follower, &allowance, bulletin, &mut terms, buffers)
+            let progress = progress(cx, index, follower, &allowance, bulletin, &mut terms, buffers);
+            Progress { view_ack: views.and_then(ViewReceiver::take_ack), ..progress }
         });
         let has_gap = has_gap(cx, &cx.peers[index]);
         let link = &mut cx.peers[index].link;
@@ -170,13 +175,16 @@ fn has_gap(cx: &Context, peer: &Peer) -> bool {
 fn progress<'a>(
     cx: &mut Context,
     index: usize,
-    follower: Option<&mut Follower>,
+    mut follower: Option<&mut Follower>,
     allowance: &Allowance,
     bulletin: &Bulletin<'_>,
     terms: &mut Terms,
     (input_buffer, record_buffer): (&'a mut Vec<u8>, &'a mut Vec<u8>),
 ) -> Progress<'a> {
     let (round, through) = (cx.life.round(), allowance.through);
+    if let Some(viewer) = follower.as_mut().and_then(|follower| follower.viewer.as_mut()) {
+        viewer.follow_log(cx);
+    }
     let peer = &mut cx.peers[index];
     let stream = &mut peer.link.stream;
 
@@ -188,8 +196,8 @@ fn progress<'a>(
     });
     let records = follower.filter(|_| allowance.records).and_then(|follower| {
         let room = cx.config.max_datagram - HEADER - input_frames.map_or(0, |run| run.bytes.len());
-        let lack =
-            Lack { feed: cx.log.feed(), from: peer.report.head() + 1, end: through + 1, room };
+        let feed = follower.viewer.as_ref().map_or(cx.log.feed(), |viewer| viewer.records());
+        let lack = Lack { feed, from: peer.report.head() + 1, end: through + 1, room };
         let wrap = |run| Message::Records { round, run };
         follower.records_out.next_run(&lack, terms, stream, wrap, record_buffer)
     });
@@ -204,5 +212,6 @@ fn progress<'a>(
         input_frames,
         records,
         wants_records: bulletin.wants_records && cx.life.host() == Some(peer.id),
+        view_ack: None,
     }
 }
