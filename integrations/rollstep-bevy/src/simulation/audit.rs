@@ -10,7 +10,7 @@ use bevy_ecs::resource::IS_RESOURCE;
 use bevy_ecs::system::SystemIdMarker;
 
 use crate::state::{Column, Visitor};
-use crate::{Rules, SimId};
+use crate::{Registry, Rules, SimId};
 
 #[derive(Default)]
 pub(super) struct Audit {
@@ -21,8 +21,6 @@ pub(super) struct Audit {
 impl Audit {
     /// Registers the rules' types with a new world.
     pub(super) fn register<R: Rules>(world: &mut World) -> Self {
-        use crate::Registry;
-
         struct Registrar<'a>(&'a mut World, Audit);
 
         impl Visitor for Registrar<'_> {

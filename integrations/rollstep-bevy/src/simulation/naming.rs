@@ -11,6 +11,9 @@ use rollstep::determinism::hash;
 
 use crate::state::{Column, Source};
 
+/// Through how many references equal entities are told apart. A long rope would take a round for each link.
+const MAX_REACH: usize = 16;
+
 /// A hash of each new entity's components. For equal entities, it also covers what they refer to and
 /// what refers to them, as far out as that tells any of them apart.
 pub(super) fn labels(newborn: &[Entity], columns: &[Box<dyn Column>], from: &Source) -> Vec<u64> {
@@ -31,7 +34,7 @@ pub(super) fn labels(newborn: &[Entity], columns: &[Box<dyn Column>], from: &Sou
             links.extend(index.get(&target).map(|&new| (new, (kind, false), holder)));
         });
     }
-    loop {
+    for _ in 0..MAX_REACH {
         let mut finer = labels.clone();
         for &(new, kind, other) in links.iter().filter(|(new, ..)| counts[&labels[*new]] > 1) {
             let other = index.get(&other).map_or_else(|| from.id(other).get(), |&it| labels[it]);
@@ -39,10 +42,11 @@ pub(super) fn labels(newborn: &[Entity], columns: &[Box<dyn Column>], from: &Sou
         }
         let finer_counts = count(&finer);
         if finer_counts.len() <= counts.len() {
-            return labels;
+            break;
         }
         (labels, counts) = (finer, finer_counts);
     }
+    labels
 }
 
 fn count(labels: &[u64]) -> HashMap<u64, usize> {

@@ -21,6 +21,7 @@ enum Output<E> {
     Effect(E),
     Keyed(u64, E),
     Held(E),
+    Addressed(Players, E),
     Rejection(CommandId, String),
 }
 
@@ -87,6 +88,7 @@ impl<R: Rules> Step<R> {
                 Output::Effect(effect) => step.emit(effect),
                 Output::Keyed(key, effect) => step.emit_keyed(key, effect),
                 Output::Held(effect) => step.emit_confirmed(effect),
+                Output::Addressed(players, effect) => step.emit_to(players, effect),
                 Output::Rejection(command, reason) => step.reject(command, reason),
             }
         }
@@ -183,6 +185,11 @@ impl<R: Rules> Step<R> {
     /// See [`rollstep::Step::emit_confirmed`].
     pub fn emit_confirmed(&mut self, effect: R::Effect) {
         self.outputs.push(Output::Held(effect));
+    }
+
+    /// See [`rollstep::Step::emit_to`].
+    pub fn emit_to(&mut self, players: impl Into<Players>, effect: R::Effect) {
+        self.outputs.push(Output::Addressed(players.into(), effect));
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The state hash buffers its bytes, and setting that up would be most of a frame's cost. So values
 //! of nothing but numbers, as most components are, go through one word. Others get the state hash.
+//! Replays store the result, so it must not change.
 
 use std::fmt::Error;
 

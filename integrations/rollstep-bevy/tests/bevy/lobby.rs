@@ -179,6 +179,17 @@ fn a_build_with_other_registered_types_is_refused_once_and_by_name() {
 }
 
 #[test]
+fn a_match_with_views_ends_with_an_error_that_names_them() {
+    let mut rig = Rig::new(Swarm, Conditions::new(), 1);
+    rig.host(Settings::server(2).views(20), Options::new());
+    rig.join(Options::new());
+    rig.run_until(|rig| rig.state(1) == MatchState::Closed);
+    let errors = format!("{:?} {:?}", rig.log(0).errors, rig.log(1).errors);
+    assert!(errors.contains("views"), "{errors}");
+    assert_eq!(all::<With<SimId>>(rig.world(1)), []);
+}
+
+#[test]
 #[should_panic = "belong in `Rules::build`"]
 fn simulation_systems_in_the_app_are_refused() {
     app::<Town>().add_systems(Simulate, keep_time).finish();

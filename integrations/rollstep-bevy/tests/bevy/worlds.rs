@@ -66,6 +66,14 @@ fn references_to_the_dead_keep_their_meaning_through_a_long_match() {
 }
 
 #[test]
+fn ids_hashes_and_bytes_stay_as_replays_have_them() {
+    let mut world = SimWorld::new(Swarm);
+    run(&mut world, 1..=30);
+    let bytes = rollstep::determinism::hash_bytes(&encode(&world.save()).unwrap());
+    assert_eq!((hash(&world), bytes), (2988991223449105256, 4011603255143500256));
+}
+
+#[test]
 fn an_entity_that_is_cleared_keeps_its_id_and_can_be_restored() {
     let mut world = SimWorld::new(Swarm);
     run(&mut world, 1..=20);
@@ -105,7 +113,7 @@ fn the_hash_sees_every_number_and_heeds_field_attributes() {
 
     let mut world = SimWorld::new(Numbers);
     let [first, second] = world.edit(|it| [(); 2].map(|()| it.spawn(Plain::default()).id()));
-    let mut hash = |entity, plain, marked| {
+    let mut hash = |entity: Entity, plain: Plain, marked: f32| {
         world.edit(|world| {
             for entity in [first, second] {
                 world.entity_mut(entity).insert((Plain::default(), Marked(0.0)));
