@@ -125,12 +125,12 @@ fn hatch(
                 tally.newest = Some(bee);
             }
         }
-        if step.tick().get() % 10 == 0 {
+        if step.tick().get().is_multiple_of(10) {
             let old = hive.guard.replace(commands.spawn(Guard).id());
             old.into_iter().for_each(|guard| commands.entity(guard).despawn());
             hive.honey += hive.stings.len() as u32;
         }
-        if step.tick().get() % 50 == 0 {
+        if step.tick().get().is_multiple_of(50) {
             hive.stings.clear();
         }
     }
