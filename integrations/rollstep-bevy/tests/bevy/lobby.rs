@@ -1,5 +1,6 @@
 //! States, the lobby, commands, messages and errors.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bevy_app::{App, Update};
@@ -7,7 +8,9 @@ use bevy_ecs::prelude::*;
 use bevy_state::prelude::*;
 use bevy_time::Time;
 use rollstep::transport::Conditions;
-use rollstep::{Error, Event, Moment, Options, Outcome, Player, Session, Settings, Start, Tick};
+use rollstep::{
+    EffectEvent, Error, Event, Moment, Options, Outcome, Player, Session, Settings, Start, Tick,
+};
 use rollstep_bevy::{Match, MatchState, PeerMessage, Registry, Rules, SimId, Simulate, Step};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +37,7 @@ impl Rules for Town {
     type Input = bool;
     /// The house that gets another floor.
     type Command = SimId;
-    type Effect = ();
+    type Effect = char;
     type Profile = String;
     type Message = String;
 
@@ -60,7 +63,12 @@ fn settle(
     }
     for command in step.commands() {
         match entities.get(command.value).and_then(|house| houses.get_mut(house).ok()) {
-            Some(mut house) if house.floors < 2 => house.floors += 1,
+            Some(mut house) if house.floors < 2 => {
+                house.floors += 1;
+                step.emit_keyed(command.id.get(), 'k');
+                step.emit_confirmed('c');
+                step.emit_to(Player::new(0), 't');
+            }
             _ => step.reject(command.id, "too high"),
         }
     }
@@ -113,6 +121,14 @@ fn a_match_goes_from_its_lobby_to_a_rematch() {
     assert!(
         matches!(&outcomes[..], [Outcome::Applied { .. }, Outcome::Rejected { reason, .. }] if reason == "too high")
     );
+
+    let shown = [0, 1].map(|app| {
+        BTreeSet::from_iter(rig.log(app).effects.iter().filter_map(|event| match event {
+            EffectEvent::Show(effect) => Some(effect.value),
+            _ => None,
+        }))
+    });
+    assert_eq!(shown.map(String::from_iter), ["ckt", "ck"]);
 
     rig.game(0).pause().unwrap();
     rig.run_until(|rig| rig.all_are(MatchState::Paused));
