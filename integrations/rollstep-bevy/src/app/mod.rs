@@ -143,9 +143,11 @@ impl<R: Rules> Driver<R> {
 
         let Match { session, simulation, smoother } =
             world.get_resource_mut::<Match<R, T>>()?.into_inner();
-        let refused = inputs.into_iter().map(|(player, input)| session.set_input(player, input));
-        let mut errors = Vec::from_iter(refused.filter_map(Result::err));
+        let mut errors = Vec::new();
         if session.status() != Status::Closed {
+            for (player, input) in inputs {
+                errors.extend(session.set_input(player, input).err());
+            }
             errors.extend(session.update_at(time.elapsed(), simulation, smoother).err());
         }
         let (events, effects, messages) = (session.events(), session.effects(), session.messages());

@@ -72,8 +72,10 @@ impl Rules for Swarm {
     type Message = ();
 
     fn register(state: &mut impl Registry) {
+        // First, so that a load sets off the observers after it has restored the tally.
+        state.resource::<Tally>();
         state.component::<Hive>().component::<Bee>().component::<Wing>().component::<Angry>();
-        state.component::<Guard>().relationship::<Home>().resource::<Tally>();
+        state.component::<Guard>().relationship::<Home>();
     }
 
     fn build(&self, simulation: &mut App) {

@@ -53,9 +53,10 @@ fn the_swarm_survives_the_fault_simulator() {
 }
 
 #[test]
-fn references_to_the_dead_keep_their_meaning_through_a_long_match() {
-    let (mut straight, mut joiner) = (SimWorld::new(Swarm), SimWorld::new(Swarm));
+fn a_joiner_gets_the_order_of_children_and_references_to_the_dead_right() {
+    let mut straight = SimWorld::new(Swarm);
     for first in (1..1000).step_by(37) {
+        let mut joiner = SimWorld::new(Swarm);
         joiner.load(&decode(&encode(&straight.save()).unwrap()).unwrap());
         run(&mut straight, first..=first + 36);
         run(&mut joiner, first..=first + 36);
@@ -70,7 +71,7 @@ fn ids_hashes_and_bytes_stay_as_replays_have_them() {
     let mut world = SimWorld::new(Swarm);
     run(&mut world, 1..=30);
     let bytes = rollstep::determinism::hash_bytes(&encode(&world.save()).unwrap());
-    assert_eq!((hash(&world), bytes), (2988991223449105256, 4011603255143500256));
+    assert_eq!((hash(&world), bytes), (8582790294864373250, 10161855757306329638));
 }
 
 #[test]
