@@ -236,7 +236,7 @@ fn a_joiner_gets_no_effect_that_is_addressed_to_the_bot_before_it() {
     let world = Field { shove_interval: 1, ..Field::new(0) };
     let (mut sim, server, [_]) =
         serve::<1, ()>(&world, Settings::server(2).start_with(1).views(20), round_trip(100));
-    sim[server].session.set_bots(Player::new(1).into()).unwrap();
+    sim[server].session.set_bots(Player::new(1)).unwrap();
     sim.run_for(secs(1));
     let late = sim.join(Field::default(), server, Options::new()).unwrap();
     sim.run_for(secs(2));

@@ -105,7 +105,9 @@ impl<Id: Clone + Eq + Hash, const N: usize> Past<Id, N> {
         };
         tracks.iter().for_each(|(id, _)| _ = self.trail(id));
         self.retain(|id, trail| {
-            let track = tracks.get_mut(id);
+            let mut track = tracks.get_mut(id);
+            // A new one takes over from the past as it is, and does not fade in.
+            track.iter_mut().filter(|_| trail.is_past()).for_each(|track| track.set_hidden(true));
             trail.advance(&frame, track.as_deref(), is_past(id, trail.is_viewed));
             track.into_iter().for_each(|track| track.set_hidden(trail.is_past()));
             trail.forget_before(frame.moment)

@@ -104,8 +104,9 @@ impl<const N: usize> Trail<N> {
     ) {
         let track = track.filter(|track| !track.removed);
         let was_live = std::mem::replace(&mut self.live, track.map(|it| it.drawn(frame.blend)));
-        // One that is still in the view has not died: it is only no longer predicted.
-        let is_handed_over = self.is_viewed && self.samples.is_in_world();
+        // One that moves between a view's entities and its predicted part neither dies nor spawns.
+        let is_handed_over = self.is_viewed
+            && (self.samples.is_in_world() || track.is_some() && self.place.is_some());
         self.is_early |= is_handed_over && was_live.is_some() && track.is_none();
         // Between two views, the live world has it before its picture does.
         let is_unborn = |track: &Track<N>| frame.blend < 0.0 && track.jumped_at() == frame.present;
