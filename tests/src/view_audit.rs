@@ -52,7 +52,8 @@ struct Client {
 
 impl Default for Client {
     fn default() -> Self {
-        let smoother = Smoother::new(Policy::new(20.0), |field: &Field, scene| {
+        let policy = Policy::new(20.0).teleport_distance(20.0);
+        let smoother = Smoother::new(policy, |field: &Field, scene| {
             field
                 .heroes
                 .iter()

@@ -103,7 +103,7 @@ fn decay_is_the_same_at_any_frame_rate() {
 
 #[test]
 fn positions_and_angles_blend_and_turn_the_short_way() {
-    let mut stage = Stage::new(Policy::new(2.0).teleport_distance(9.0), [[0.0, 0.0]]);
+    let mut stage = Stage::new(Policy::new(2.0), [[0.0, 0.0]]);
     stage.tick(|world| world[0].angle = PI - 0.1);
     stage.tick(|world| (world[0].at, world[0].angle) = ([4.0, 8.0], 0.1 - PI));
     stage.smoother.advance(FRAME, 0.25);
@@ -309,19 +309,20 @@ fn corrections_of_a_rotation_about_different_axes_glide_without_a_jump() {
 
 #[test]
 fn a_teleport_or_a_wrap_is_not_drawn_on_its_way_and_what_is_merely_fast_is() {
+    let policy = Policy::new(2.0).teleport_distance(2.0);
     // Each place, and where it is drawn half-way through that tick.
     let wraps_twice = [(99.8, 99.7), (0.0, 0.0), (99.8, 99.8), (99.6, 99.7)];
     let blinks = [(99.6, 99.6), (102.0, 102.0), (102.2, 102.1)];
     let flies_and_wraps = [(109.6, 109.6), (119.6, 114.6), (131.6, 125.6), (2.0, 2.0)];
     for path in [&wraps_twice[..], &blinks, &flies_and_wraps] {
-        let mut stage = Stage::new(Policy::new(2.0), [[99.6]]);
+        let mut stage = Stage::new(policy, [[99.6]]);
         for &(at, drawn) in path {
             stage.tick(|world| world[0].at = [at]);
             stage.smoother.advance(FRAME, 0.5);
             assert!((stage.x(0) - drawn).abs() < 1e-3, "{} for {drawn}", stage.x(0));
         }
     }
-    for (policy, speed) in [(Policy::new(2.0), Some(10.0)), (Policy::off(), None)] {
+    for (policy, speed) in [(policy, Some(10.0)), (Policy::new(2.0), None), (Policy::off(), None)] {
         let mut stage = Stage::new(policy, [[0.0]]);
         stage.tick(|world| (world[0].at, world[0].speed) = ([10.0], speed));
         stage.smoother.advance(FRAME, 0.5);
@@ -331,7 +332,7 @@ fn a_teleport_or_a_wrap_is_not_drawn_on_its_way_and_what_is_merely_fast_is() {
 
 #[test]
 fn a_wrap_that_is_taken_back_is_not_drawn_on_its_way_either() {
-    let mut stage = Stage::new(Policy::new(2.0), [[99.9]]);
+    let mut stage = Stage::new(Policy::new(2.0).teleport_distance(2.0), [[99.9]]);
     stage.tick(|world| world[0].at = [0.1]);
     stage.correct(|world| world[0].at = [99.8]);
     stage.smoother.advance(FRAME, 0.5);

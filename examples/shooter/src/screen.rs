@@ -20,11 +20,15 @@ pub(crate) enum Style {
     Viewed,
 }
 
+fn policy() -> Policy {
+    Policy::new(TELEPORT).teleport_distance(TELEPORT)
+}
+
 pub(crate) fn new_screen() -> Screen {
     let describe = |world: &World, scene: &mut Scene<Player>| {
         world.positions().for_each(|(player, position)| _ = scene.add(player, position));
     };
-    Smoother::new(Policy::new(TELEPORT), describe)
+    Smoother::new(policy(), describe)
         .with_past()
         .with_entities(|player, figure, scene| _ = scene.add(player, figure.position))
 }
@@ -55,11 +59,7 @@ impl Style {
         elapsed: Duration,
     ) {
         let own = session.local_players();
-        screen.set_policy(if self == Self::Predicted {
-            Policy::off()
-        } else {
-            Policy::new(TELEPORT)
-        });
+        screen.set_policy(if self == Self::Predicted { Policy::off() } else { policy() });
         screen.advance_with(elapsed, session.blend(), |&it| self.is_past() && !own.contains(it));
     }
 

@@ -25,7 +25,8 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn new() -> Self {
-        let smoother = Smoother::new(Policy::new(2.0), |arena: &Arena, scene| {
+        let policy = Policy::new(2.0).teleport_distance(2.0);
+        let smoother = Smoother::new(policy, |arena: &Arena, scene| {
             let world = &arena.world;
             for hero in world.heroes.iter().filter(|it| it.action.is_alive()) {
                 scene

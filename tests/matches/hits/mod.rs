@@ -114,7 +114,8 @@ impl Game for Gallery {
 type Screen = Smoother<Gallery, Id, 1>;
 
 fn new_screen() -> Screen {
-    let smoother = Smoother::new(Policy::new(TELEPORT), |world: &Gallery, scene| {
+    let policy = Policy::new(TELEPORT).teleport_distance(TELEPORT);
+    let smoother = Smoother::new(policy, |world: &Gallery, scene| {
         world.places().for_each(|(id, at)| _ = scene.add(id, at));
     });
     smoother.with_past()

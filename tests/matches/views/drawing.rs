@@ -62,7 +62,8 @@ fn draw(
         (Track { ball: Some(0.0), is_handed_over, ..Track::default() }, Settings::server(1));
     let server = sim.host(world, settings.views(10).mode(mode), Options::new().players(0)).unwrap();
     let client = sim.join(Track::default(), server, Options::new()).unwrap();
-    let smoother = Smoother::new(Policy::new(2.0), |track: &Track, scene| {
+    let policy = Policy::new(2.0).teleport_distance(2.0);
+    let smoother = Smoother::new(policy, |track: &Track, scene| {
         scene.add(Id::Runner, [track.runner]);
         track.ball.into_iter().for_each(|ball| _ = scene.add(Id::Ball, [ball]));
     });
@@ -131,7 +132,8 @@ fn a_fast_entity_moves_from_its_first_view_until_it_has_left() {
         .unwrap();
     let client = sim.join(Track::default(), server, Options::new()).unwrap();
     // It goes further than this from one view to the next, and not in one tick.
-    let smoother = Smoother::new(Policy::new(3.0 * SPEED), |_, _| {});
+    let smoother =
+        Smoother::new(Policy::new(3.0 * SPEED).teleport_distance(3.0 * SPEED), |_, _| {});
     sim[client].observer = Some(smoother.with_entities(|id, x, scene| _ = scene.add(id, [x])));
     let mut places = Vec::new();
     while let Some(id) = sim.step(secs(6)) {

@@ -26,13 +26,14 @@ pub struct Policy {
 
 impl Policy {
     /// A standing entity snaps once it is drawn more than `snap_distance` from its true place.
-    /// Twice a character's width is a good start. The other distances default to multiples of it.
+    /// Twice a character's width is a good start. Those of neighbours and the budget default to
+    /// multiples of it.
     pub fn new(snap_distance: f32) -> Self {
         let snap_distance = snap_distance.max(0.0);
         Self {
             snap_distance,
             snap_ticks: 15.0,
-            teleport_distance: if snap_distance > 0.0 { snap_distance } else { f32::INFINITY },
+            teleport_distance: f32::INFINITY,
             extrapolation: Duration::from_millis(100),
             half_life: Duration::from_millis(70),
             fade: Duration::from_millis(150),
@@ -42,8 +43,7 @@ impl Policy {
         }
     }
 
-    /// Shows every correction at once. Poses are still blended between ticks, and so are teleports
-    /// unless it is given a [`teleport_distance`](Self::teleport_distance).
+    /// Shows every correction at once. Poses are still blended between ticks.
     pub fn off() -> Self {
         Self::new(0.0).snap_ticks(0.0).half_life(Duration::ZERO).fade(Duration::ZERO)
     }
@@ -59,7 +59,8 @@ impl Policy {
     }
 
     /// A move of more than this in one tick is a teleport, and is not blended, unless the entity was
-    /// going much the same way in the tick before. Default: the snap distance, or no limit if that is 0.
+    /// going much the same way in the tick before. The snap distance is a good start.
+    /// Default: no limit, so every move is blended.
     pub fn teleport_distance(self, distance: f32) -> Self {
         Self { teleport_distance: distance.max(0.0), ..self }
     }

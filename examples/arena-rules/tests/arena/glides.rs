@@ -41,8 +41,7 @@ impl Default for Screen {
                 }
             })
         };
-        let smoothers =
-            (smoother(Policy::new(2.0)), smoother(Policy::off().teleport_distance(2.0)));
+        let smoothers = (smoother(Policy::new(2.0)), smoother(Policy::off()));
         Self { smoothers, corrected: Vec::new(), drawn: Vec::new() }
     }
 }

@@ -15,6 +15,8 @@ use super::{figures, scenery};
 
 /// A hit from further away than this would look impossible.
 const PLAUSIBLE_REACH: f32 = 2.6;
+/// A longer move in one tick is a respawn.
+const TELEPORT: f32 = 2.0;
 const CAMERA_HALF_LIFE: Duration = Duration::from_millis(120);
 
 pub(super) struct View {
@@ -45,7 +47,11 @@ impl View {
     }
 
     pub(super) fn set_smoothing(&mut self, on: bool) {
-        self.smoother.set_policy(if on { policy() } else { Policy::off().teleport_distance(2.0) });
+        self.smoother.set_policy(if on {
+            policy()
+        } else {
+            Policy::off().teleport_distance(TELEPORT)
+        });
     }
 
     pub(super) fn handle(&mut self, event: &EffectEvent<Happening>) {
@@ -131,7 +137,7 @@ impl View {
 }
 
 fn policy() -> Policy {
-    Policy::new(2.0).budget(16.0, 5.0)
+    Policy::new(2.0).teleport_distance(TELEPORT).budget(16.0, 5.0)
 }
 
 /// Later layers cover earlier ones.
