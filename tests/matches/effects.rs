@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use rollstep::limits::MAX_QUEUED_EFFECTS;
-use rollstep::{Effect, EffectEvent, Effects, Game, Mode, Options, Player, Settings, Step, Tick};
+use rollstep::{
+    Effect, EffectEvent, Effects, Game, Mode, Options, Player, Record, Settings, Step, Tick,
+};
 use rollstep_sim::{MachineId, Simulation};
 use rollstep_tests::{Mark, Pad, Probe, Stage};
 use serde::{Deserialize, Serialize};
@@ -308,4 +310,29 @@ fn at_most_65_536_effects_wait_for_the_hosts_hash() {
         let events = Vec::from_iter(sim[guest].session.effects());
         assert_eq!(events, vec![EffectEvent::Rebuild; extra]);
     }
+}
+
+#[test]
+fn a_record_tells_how_each_effect_was_emitted() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Bell;
+
+    impl Game for Bell {
+        type Input = ();
+
+        fn step(&mut self, step: &mut Step<Self>) {
+            step.emit('a');
+            step.emit_keyed(7, 'b');
+            step.emit_to(Player::new(1), 'c');
+        }
+    }
+
+    impl Effects for Bell {
+        type Effect = char;
+    }
+
+    let outcome = Record::new(Tick::new(1), 60).run(&mut Bell);
+    let emissions = Vec::from_iter(outcome.emissions().map(|it| (it.value, it.key, it.to)));
+    let second = Some(Player::new(1).into());
+    assert_eq!(emissions, [('a', None, None), ('b', Some(7), None), ('c', None, second)]);
 }

@@ -29,7 +29,8 @@ type Sightings = Vec<(Name, Figure, Tick)>;
 
 impl Observer<Field> for Shown {
     fn confirmed_state(&mut self, state: &ConfirmedState<'_, Field>) {
-        self.0.push((state.tick(), state.snapshot().clone(), state.entities().collect()));
+        let entities = state.entities().map(|it| (it.id, it.entity, it.tick)).collect();
+        self.0.push((state.tick(), state.snapshot().clone(), entities));
     }
 }
 
@@ -260,8 +261,8 @@ impl Client {
             is_in_turn.then_some(()).ok_or(format!("{event:?} is out of turn"))?;
         }
         let are_in_turn = session.entity_events().all(|event| match event {
-            EntityEvent::Entered(name, _) => self.names.insert(name),
-            EntityEvent::Left(name, _) => self.names.remove(&name),
+            EntityEvent::Entered { id, .. } => self.names.insert(id),
+            EntityEvent::Left { id, .. } => self.names.remove(&id),
             _ => false,
         });
         if !are_in_turn || !session.entities().map(|it| it.0).eq(self.names.iter().copied()) {

@@ -53,8 +53,8 @@ pub use error::{Error, Refusal};
 pub use event::{Disconnection, Event, LeaveReason, Outcome};
 pub use game::{
     Cause, Command, Commands, Confirmed, ConfirmedState, Effect, EffectEvent, EffectId, Effects,
-    Entities, EntityEvent, Game, Messages, Observer, Profiles, Record, Save, Step, StepOutcome,
-    View,
+    Emission, Entities, EntityEvent, Game, Messages, Observer, Profiles, Record, Save, Step,
+    StepOutcome, View, ViewEntity,
 };
 pub use ids::{CommandId, PeerId, Player, Players, PlayersIter, Tick, Who};
 pub use messenger::Message;

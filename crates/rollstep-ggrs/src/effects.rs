@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rollstep::{Effects, StepOutcome, Tick};
+use rollstep::{Effects, Emission, StepOutcome, Tick};
 
 /// Steps whose effects wait for the game to read them.
 const MAX_UNREAD: usize = 4096;
@@ -68,7 +68,7 @@ impl<G: Effects> Sieve<G> {
         let mut new = Vec::new();
         while let Some((tick, outcome)) = self.unread.pop_front() {
             self.begin(tick);
-            for (key, effect) in outcome.keyed_effects() {
+            for Emission { key, value: effect, .. } in outcome.emissions() {
                 let by_value = || Identity::Value(postcard::to_stdvec(&effect).unwrap_or_default());
                 let identity = key.map_or_else(by_value, Identity::Key);
                 if !self.recognise(tick, &identity) {

@@ -161,6 +161,7 @@ impl<G: Effects> Runner<G> {
     /// Each comes once, when a run of its tick first emits it. It may be mispredicted, even one of
     /// `emit_confirmed`, and nothing cancels it. One whose tick or value a rollback changes comes again,
     /// unless it keeps its [key](rollstep::Step::emit_keyed) and moves by two ticks at most.
+    /// A runner does not know the local players, so one of `emit_to` comes on every machine.
     pub fn effects(&mut self) -> impl Iterator<Item = G::Effect> + use<G> {
         self.effects.take_new().into_iter()
     }

@@ -12,10 +12,11 @@ pub mod transport;
 
 pub use rollstep_core::{
     Applicant, Cause, Command, CommandId, Commands, Confirmed, ConfirmedState, Disconnection,
-    Effect, EffectEvent, EffectId, Effects, Entities, EntityEvent, Error, Event, Game, InputDelay,
-    LeaveReason, Message, Messages, Mode, Moment, Observer, Outcome, Participant, PeerId,
-    PeerStats, Player, Players, PlayersIter, Profiles, Record, Refusal, Save, Settings, Start,
-    Stats, Status, Step, StepOutcome, Tick, Topology, View, Waiting, Who, limits,
+    Effect, EffectEvent, EffectId, Effects, Emission, Entities, EntityEvent, Error, Event, Game,
+    InputDelay, LeaveReason, Message, Messages, Mode, Moment, Observer, Outcome, Participant,
+    PeerId, PeerStats, Player, Players, PlayersIter, Profiles, Record, Refusal, Save, Settings,
+    Start, Stats, Status, Step, StepOutcome, Tick, Topology, View, ViewEntity, Waiting, Who,
+    limits,
 };
 pub use rollstep_determinism as determinism;
 pub use rollstep_net::{Identity, Key, ParseSecretError};

@@ -144,10 +144,10 @@ fn a_client_with_a_view_is_told_of_its_entities() {
     await_events(&mut client, 1);
     client.send_command(me, 0).unwrap();
     await_events(&mut client, 3);
-    assert_eq!(
-        events,
-        [EntityEvent::Entered(0, ()), EntityEvent::Left(0, ()), EntityEvent::Entered(1, ())]
-    );
+    use EntityEvent::{Entered, Left};
+    let is_expected =
+        matches!(events[..], [Entered { id: 0, .. }, Left { id: 0, .. }, Entered { id: 1, .. }]);
+    assert!(is_expected, "{events:?}");
     draw_until(&mut server, |server| server.view().commands == 1);
     draw_until(&mut client, |client| client.view().commands == 0);
 }

@@ -70,11 +70,11 @@ fn entities_enter_and_leave_with_events() {
     let (mut names, mut left) = (BTreeSet::new(), 0);
     sim.run_until(secs(5), |sim| {
         for event in sim[a].session.entity_events() {
-            left += u32::from(matches!(event, EntityEvent::Left(..)));
+            left += u32::from(matches!(event, EntityEvent::Left { .. }));
             assert!(match event {
-                EntityEvent::Entered(name, it) =>
+                EntityEvent::Entered { id: name, entity: it, .. } =>
                     names.insert(name) && sim[a].session.entity(&name) == Some(it),
-                EntityEvent::Left(name, _) =>
+                EntityEvent::Left { id: name, .. } =>
                     names.remove(&name) && sim[a].session.entity(&name).is_none(),
                 _ => false,
             });

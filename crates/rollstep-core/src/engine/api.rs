@@ -387,7 +387,7 @@ impl<G: Entities> Engine<G> {
     /// The entities in this machine's view.
     pub fn entities(&self) -> impl Iterator<Item = (G::EntityId, G::Entity)> {
         let settled = &self.core.timeline.settled;
-        settled.entities.iter::<G>(settled.tick()).map(|(id, entity, _)| (id, entity))
+        settled.entities.iter::<G>(settled.tick()).map(|it| (it.id, it.entity))
     }
 
     /// One of them.

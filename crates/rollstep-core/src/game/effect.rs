@@ -1,6 +1,6 @@
 //! Effects, as the presentation receives them.
 
-use crate::Tick;
+use crate::{Players, Tick};
 
 /// Ties the events of one effect together. It means nothing on another machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,6 +11,18 @@ impl EffectId {
     pub const fn get(self) -> u64 {
         self.0
     }
+}
+
+/// An effect as one run of a step emitted it, from [`StepOutcome::emissions`](super::StepOutcome::emissions).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Emission<E> {
+    /// What was emitted.
+    pub value: E,
+    /// Its key, if it came from [`Step::emit_keyed`](super::Step::emit_keyed).
+    pub key: Option<u64>,
+    /// Whom it is for, if it came from [`Step::emit_to`](super::Step::emit_to).
+    pub to: Option<Players>,
 }
 
 /// Something that a step emitted.

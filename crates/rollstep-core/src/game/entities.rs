@@ -25,9 +25,34 @@ pub(crate) fn key_of(id: &[u64]) -> Key {
 #[non_exhaustive]
 pub enum EntityEvent<Id, E> {
     /// It has spawned, or come into sight.
-    Entered(Id, E),
-    /// It has died, or gone out of sight, and was last seen like this.
-    Left(Id, E),
+    #[non_exhaustive]
+    Entered {
+        /// Which.
+        id: Id,
+        /// What it is like now.
+        entity: E,
+    },
+    /// It has died, or gone out of sight.
+    #[non_exhaustive]
+    Left {
+        /// Which.
+        id: Id,
+        /// What it was last seen like.
+        entity: E,
+    },
+}
+
+/// One of the entities of a [`ConfirmedState`](super::ConfirmedState).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ViewEntity<Id, E> {
+    /// Which.
+    pub id: Id,
+    /// What the server has said of it.
+    pub entity: E,
+    /// The tick that it was like this on. That is an earlier one than the state's if news of it was
+    /// lost, or had to wait.
+    pub tick: Tick,
 }
 
 struct Sighting {
@@ -86,10 +111,11 @@ impl Sightings {
     pub(crate) fn iter<G: Entities>(
         &self,
         now: Tick,
-    ) -> impl Iterator<Item = (G::EntityId, G::Entity, Tick)> + use<'_, G> {
+    ) -> impl Iterator<Item = ViewEntity<G::EntityId, G::Entity>> + use<'_, G> {
         self.by_id.values().filter_map(move |sighting| {
             let (id, entity) = decode(&sighting.words)?;
-            Some((id, entity, if sighting.is_at_rest { now } else { sighting.tick }))
+            let tick = if sighting.is_at_rest { now } else { sighting.tick };
+            Some(ViewEntity { id, entity, tick })
         })
     }
 
@@ -103,11 +129,13 @@ impl Sightings {
     /// What has changed since the last call. So nothing piles up for a game that never asks.
     pub(crate) fn take_events<G: Entities>(&mut self) -> Vec<EntityEvent<G::EntityId, G::Entity>> {
         let left = self.left.drain(..).filter_map(|words| decode(&words));
-        let mut events: Vec<_> = left.map(|(id, entity)| EntityEvent::Left(id, entity)).collect();
+        let mut events: Vec<_> =
+            left.map(|(id, entity)| EntityEvent::Left { id, entity }).collect();
         if std::mem::take(&mut self.has_untold) {
             for sighting in self.by_id.values_mut().filter(|it| !it.is_told) {
                 sighting.is_told = true;
-                events.extend(decode(&sighting.words).map(|(id, it)| EntityEvent::Entered(id, it)));
+                let entered = |(id, entity)| EntityEvent::Entered { id, entity };
+                events.extend(decode(&sighting.words).map(entered));
             }
         }
         events

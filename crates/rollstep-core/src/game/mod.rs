@@ -12,8 +12,8 @@ pub(crate) mod world;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::effect::{Effect, EffectEvent, EffectId};
-pub use self::entities::EntityEvent;
+pub use self::effect::{Effect, EffectEvent, EffectId, Emission};
+pub use self::entities::{EntityEvent, ViewEntity};
 pub(crate) use self::entities::{Key, Sightings, Words, key_of};
 pub use self::observer::{Cause, Confirmed, ConfirmedState, Observer};
 pub use self::step::{Command, Step};

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Entities, Game, Record, Save, Sightings};
+use super::{Entities, Game, Record, Save, Sightings, ViewEntity};
 use crate::record::RawRecord;
 use crate::{Players, Tick};
 
@@ -209,9 +209,8 @@ impl<G> ConfirmedState<'_, G> {
 }
 
 impl<G: Entities> ConfirmedState<'_, G> {
-    /// The entities in this machine's view, each with the tick that it is known for. That is an
-    /// earlier one than the state's if news of it was lost, or had to wait.
-    pub fn entities(&self) -> impl Iterator<Item = (G::EntityId, G::Entity, Tick)> {
+    /// The entities in this machine's view.
+    pub fn entities(&self) -> impl Iterator<Item = ViewEntity<G::EntityId, G::Entity>> {
         self.entities.iter::<G>(self.tick())
     }
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::codec::{encode_command, encode_input, encode_profile};
-use super::{Commands, Effects, Game, Output, Payload, Profiles, Step};
+use super::{Commands, Effects, Emission, Emitted, Game, Output, Profiles, Step};
 use crate::record::{Body, RawCommand, RawRecord, Roster};
 use crate::{CommandId, Error, LeaveReason, Outcome, Player, Players, Tick};
 
@@ -111,7 +111,7 @@ impl<G: Game> Record<G> {
         Step::run(game, &self.raw, self.resimulated, &mut Vec::new(), &mut output);
         StepOutcome {
             commands: output.outcomes(&self.raw).collect(),
-            effects: output.effects.into_iter().map(|it| (it.key, it.payload)).collect(),
+            effects: output.effects,
             error: output.fault,
             game: PhantomData,
         }
@@ -176,7 +176,7 @@ impl<G> fmt::Debug for Record<G> {
 /// What a step did besides changing the world.
 pub struct StepOutcome<G> {
     commands: Vec<(CommandId, Outcome)>,
-    effects: Vec<(Option<u64>, Payload)>,
+    effects: Vec<Emitted>,
     error: Option<Error>,
     game: PhantomData<fn(G)>,
 }
@@ -196,13 +196,17 @@ impl<G> StepOutcome<G> {
 impl<G: Effects> StepOutcome<G> {
     /// The effects that it emitted, in their order.
     pub fn effects(&self) -> impl Iterator<Item = G::Effect> {
-        self.keyed_effects().map(|(_, effect)| effect)
+        self.emissions().map(|emission| emission.value)
     }
 
-    /// The same effects, each with its key if it came from [`Step::emit_keyed`].
-    pub fn keyed_effects(&self) -> impl Iterator<Item = (Option<u64>, G::Effect)> {
-        let effects = self.effects.iter();
-        effects
-            .filter_map(|(key, payload)| Some((*key, rollstep_determinism::decode(payload).ok()?)))
+    /// The same effects, each with how it was emitted.
+    pub fn emissions(&self) -> impl Iterator<Item = Emission<G::Effect>> {
+        self.effects.iter().filter_map(|Emitted { key, to, payload, .. }| {
+            Some(Emission {
+                value: rollstep_determinism::decode(payload).ok()?,
+                key: *key,
+                to: *to,
+            })
+        })
     }
 }

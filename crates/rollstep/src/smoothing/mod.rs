@@ -150,10 +150,10 @@ impl<G, Id: Clone + Eq + Hash, const N: usize> Smoother<G, Id, N> {
         G: Entities,
     {
         self.describe_view = Some(Box::new(move |state, _, scene| {
-            for (id, entity, tick) in state.entities() {
+            for viewed in state.entities() {
                 let first = scene.entities.len();
-                describe(id, entity, scene);
-                scene.entities[first..].iter_mut().for_each(|it| it.viewed_on = Some(tick));
+                describe(viewed.id, viewed.entity, scene);
+                scene.entities[first..].iter_mut().for_each(|it| it.viewed_on = Some(viewed.tick));
             }
         }));
         self
