@@ -25,7 +25,7 @@ fn heard(sim: &mut Sim, id: MachineId) -> Vec<u32> {
 #[test]
 fn a_message_reaches_one_player_the_host_or_all_others_and_names_its_sender() {
     each_netcode(3, |settings| {
-        let (mut sim, [host, bea, cy]) = playing(settings.message_rate(RATE), round_trip(60));
+        let (mut sim, [host, bea, cy]) = playing(settings.message_budget(RATE), round_trip(60));
         let watcher = arrive(&mut sim, host, Options::new().spectate());
         let (to_cy, to_watcher) = (player(&sim, cy), sim[watcher].session.id());
         for make in [chat, voice] {
@@ -54,7 +54,7 @@ fn a_message_reaches_one_player_the_host_or_all_others_and_names_its_sender() {
 fn a_greeting_that_is_sent_on_arrival_reaches_the_newcomer() {
     each_netcode(3, |settings| {
         let mut sim = simulation(1, round_trip(100).loss(0.2));
-        let settings = settings.message_rate(RATE).start_with(1);
+        let settings = settings.message_budget(RATE).start_with(1);
         let host = sim.host(Probe::default(), settings, Options::new()).unwrap();
         let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
         assert!(sim.run_until(secs(9), |sim| sim[host].session.participants().count() == 2));
@@ -69,7 +69,7 @@ fn a_greeting_that_is_sent_on_arrival_reaches_the_newcomer() {
 fn messages_flow_in_every_status() {
     each_netcode(2, |settings| {
         let mut sim = simulation(1, round_trip(60).bandwidth(100_000));
-        let settings = settings.message_rate(RATE).start(Start::ByHand);
+        let settings = settings.message_budget(RATE).start(Start::ByHand);
         let host = sim.host(heavy_world(600_000), settings, Options::new()).unwrap();
         let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
         sim[guest].session.broadcast(&chat(0)).unwrap();
@@ -117,7 +117,7 @@ fn messages_flow_in_every_status() {
 fn under_loss_chat_arrives_once_and_in_order_and_voice_at_most_once_and_on_time() {
     each_netcode(3, |settings| {
         let conditions = round_trip(100).loss(0.1).duplicates(0.1).reordering(0.1).jitter(ms(20));
-        let (mut sim, [_, from, to]) = playing(settings.message_rate(RATE), conditions);
+        let (mut sim, [_, from, to]) = playing(settings.message_budget(RATE), conditions);
         let (mut lines, mut packets) = (Vec::new(), Vec::new());
         for number in 0..700 {
             if number < 500 {
@@ -149,7 +149,8 @@ fn under_loss_chat_arrives_once_and_in_order_and_voice_at_most_once_and_on_time(
 
 #[test]
 fn what_is_sent_while_the_host_is_lost_goes_through_the_next() {
-    let (mut sim, [host, bea, cy]) = playing(Settings::mesh(3).message_rate(RATE), round_trip(60));
+    let (mut sim, [host, bea, cy]) =
+        playing(Settings::mesh(3).message_budget(RATE), round_trip(60));
     sim[host].crash();
     sim.run_for(secs(1));
     for (id, number) in [(bea, 1), (cy, 2)] {
@@ -162,7 +163,7 @@ fn what_is_sent_while_the_host_is_lost_goes_through_the_next() {
 #[test]
 fn a_sender_is_told_what_cannot_be_sent() {
     let (mut sim, [host, guest]) =
-        playing(Settings::server(3).start_with(2).message_rate(2000), round_trip(60));
+        playing(Settings::server(3).start_with(2).message_budget(2000), round_trip(60));
     let sized = |bytes: usize| Word { padding: vec![0; bytes - 5], ..chat(0) };
     for (from, to) in [(host, guest), (guest, host)] {
         let session = &mut sim[from].session;
@@ -185,10 +186,10 @@ fn a_sender_is_told_what_cannot_be_sent() {
     }
     let (mut sim, [_, guest]) = playing(Settings::server(2), round_trip(60));
     assert!(
-        sim[guest].session.broadcast(&chat(0)).unwrap_err().to_string().contains("message_rate")
+        sim[guest].session.broadcast(&chat(0)).unwrap_err().to_string().contains("message_budget")
     );
-    assert!(Settings::server(2).message_rate(1999).check().is_err());
-    assert!(Settings::server(2).message_rate(64_001).check().is_err());
+    assert!(Settings::server(2).message_budget(1999).check().is_err());
+    assert!(Settings::server(2).message_budget(64_001).check().is_err());
 }
 
 /// Has `flooders` send all that they may for 30 s. Returns the mean and the worst of the ticks that
@@ -214,7 +215,7 @@ fn a_flood_does_not_delay_input_and_backs_off_from_a_line_that_it_would_overrun(
         for (kbit, mean_cost, worst_cost) in [(1000, 0.0, 0), (256, 0.5, 6)] {
             let run = |is_flooded: bool| {
                 let (mut sim, [host, victim, cy, di]) =
-                    playing(settings.clone().message_rate(RATE), round_trip(60));
+                    playing(settings.clone().message_budget(RATE), round_trip(60));
                 let line = Conditions::new().bandwidth(kbit * 125);
                 sim.set_uplink(victim, line);
                 sim.set_downlink(victim, line);
@@ -235,7 +236,7 @@ fn a_flood_does_not_delay_input_and_backs_off_from_a_line_that_it_would_overrun(
 #[test]
 fn a_flood_costs_only_the_flooders_messages_and_the_receiver_is_told() {
     let (mut sim, [host, victim, flooder, friend]) =
-        playing(Settings::server(4).message_rate(64_000), round_trip(60));
+        playing(Settings::server(4).message_budget(64_000), round_trip(60));
     sim.set_downlink(victim, Conditions::new().bandwidth(32_000));
     let mut lines = Vec::new();
     for number in 0..80 {
@@ -268,7 +269,7 @@ fn a_flood_costs_only_the_flooders_messages_and_the_receiver_is_told() {
 #[test]
 fn four_people_talk_at_once_and_are_heard_again_soon_after_a_hiccup() {
     let (mut sim, ids) =
-        playing::<5>(Settings::server(5).message_rate(RATE), round_trip(60).jitter(ms(5)));
+        playing::<5>(Settings::server(5).message_budget(RATE), round_trip(60).jitter(ms(5)));
     let listener = ids[4];
     let talk = |sim: &mut Sim, seconds: usize| {
         let packets = (0..50 * seconds).map(|_| {

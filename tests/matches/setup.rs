@@ -210,7 +210,7 @@ pub(crate) fn granting(sim: &mut Sim, host: MachineId, length: Duration) {
         let Machine { session, events, .. } = &mut sim[host];
         for event in &events[std::mem::replace(&mut read, events.len())..] {
             match *event {
-                Event::SlotsRequested { peer, players, .. } => _ = session.set_slots(peer, players),
+                Event::SlotsRequested { peer, slots, .. } => _ = session.set_slots(peer, slots),
                 Event::ProfileProposed { who, .. } => {
                     session.set_profile(who, &session.proposal(who).unwrap()).unwrap();
                 }

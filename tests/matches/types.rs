@@ -128,7 +128,7 @@ fn pair<G: Game + Clone>(world: &G, settings: Settings) -> (Simulation<G>, Machi
 
 #[test]
 fn a_call_refuses_what_would_be_misread_and_the_match_goes_on() {
-    let (mut sim, host, _) = pair(&Yard::default(), Settings::server(2).message_rate(2000));
+    let (mut sim, host, _) = pair(&Yard::default(), Settings::server(2).message_budget(2000));
     sim.run_for(secs(2));
     let session = &mut sim[host].session;
     assert_names(session.set_input(ME, Action::Jump), "the input `Action`");

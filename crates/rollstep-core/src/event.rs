@@ -67,7 +67,7 @@ pub enum Event {
         /// Which participant.
         peer: PeerId,
         /// The slots, which need not be free.
-        players: Players,
+        slots: Players,
     },
     /// For the host: somebody has proposed a profile. Nothing changes unless the host sets it.
     #[non_exhaustive]

@@ -117,7 +117,7 @@ impl Messenger {
         message: GameMessage,
         is_reliable: bool,
     ) {
-        let (rate, is_host, now) = (cx.settings.message_rate, cx.is_host(), cx.now);
+        let (rate, is_host, now) = (cx.settings.message_budget, cx.is_host(), cx.now);
         let is_sound = rate > 0 && message.body.len() <= MAX_MESSAGE_BYTES;
         let is_from_host = cx.host() == Some(from);
         let Some(intake) = cx.peers.get_mut(from).map(|it| &mut it.link.post.intake) else {
@@ -157,7 +157,7 @@ impl Messenger {
     }
 
     fn hand_to_host(&mut self, cx: &mut Context, burst: Duration) {
-        let (me, now, rate) = (cx.me, cx.now, cx.settings.message_rate);
+        let (me, now, rate) = (cx.me, cx.now, cx.settings.message_budget);
         let Some(host) = cx.host_peer_mut().filter(|_| rate > 0) else { return };
         while let Some(next) = self.outbox.pop_front_if(|next| {
             self.pace.allows(now, burst) && !host.link.post.is_full_for(me, next.is_reliable)

@@ -75,7 +75,7 @@ pub struct Settings {
     pub(crate) grace: Duration,
     pub(crate) spectators: usize,
     pub(crate) spectator_delay: Duration,
-    pub(crate) message_rate: u32,
+    pub(crate) message_budget: u32,
     pub(crate) first_tick: Tick,
     pub(crate) last_tick: Option<Tick>,
     /// A saved world may hold the command ids of seats below this.
@@ -120,7 +120,7 @@ impl Settings {
             grace: Duration::from_secs(30),
             spectators: 32,
             spectator_delay: Duration::ZERO,
-            message_rate: 0,
+            message_budget: 0,
             first_tick: Tick::new(0),
             last_tick: None,
             first_seat: 0,
@@ -244,10 +244,10 @@ impl Settings {
     }
 
     /// Lets each guest send [`Messages`](crate::Messages) at this many bytes a second, from 2,000
-    /// to 64,000. Each counts as 32 bytes more than it is, and a guest is sent four times that rate
+    /// to 64,000. Each counts as 32 bytes more than it is, and a guest is sent four times as much
     /// at most. Default: 0, for no messages.
-    pub fn message_rate(self, bytes_per_second: u32) -> Self {
-        Self { message_rate: bytes_per_second, ..self }
+    pub fn message_budget(self, bytes_per_second: u32) -> Self {
+        Self { message_budget: bytes_per_second, ..self }
     }
 
     /// The tick of the state that the match starts from, when it continues a saved one.
@@ -279,8 +279,8 @@ impl Settings {
         within("grace", self.grace, millis(0)..=millis(3_600_000))?;
         within("spectators", self.spectators, 0..=MAX_SPECTATORS)?;
         within("spectator_delay", self.spectator_delay, millis(0)..=millis(600_000))?;
-        if self.message_rate != 0 {
-            within("message_rate", self.message_rate, 2_000..=64_000)?;
+        if self.message_budget != 0 {
+            within("message_budget", self.message_budget, 2_000..=64_000)?;
         }
         self.check_views()?;
         within("saved seats", self.saved_seats.len(), 0..=MAX_PLAYERS)?;
@@ -320,7 +320,7 @@ impl Settings {
         compare! {
             topology, players, start_with, start, tick_rate, send_rate, mode, auto_threshold,
             prediction_window, fixed_delay, max_rewind, views, wait_for_all, hash_interval,
-            keep_states, repair_budget, timeout, grace, spectators, spectator_delay, message_rate,
+            keep_states, repair_budget, timeout, grace, spectators, spectator_delay, message_budget,
             first_tick, last_tick
         }
         None

@@ -345,7 +345,7 @@ fn a_view_of_the_confirmed_state_is_up_to_date_at_the_end() {
 
 #[test]
 fn a_lobby_with_names_chat_and_a_bot_works_through_the_handles() {
-    let settings = Settings::server(3).start_with(2).start(Start::WhenReady).message_rate(4000);
+    let settings = Settings::server(3).start_with(2).start(Start::WhenReady).message_budget(4000);
     let [port, other] = [(); 2].map(|()| Udp::bind("127.0.0.1:0").unwrap());
     let session = Session::join(other, port.local_addr()).unwrap();
     let present = |update: Update<'_, Tally, Udp, ()>, name: &mut Option<String>| {

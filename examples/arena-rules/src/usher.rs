@@ -20,8 +20,8 @@ pub fn grant_wishes(session: &mut Session<Arena, impl Transport>, events: &[Even
                 let name = session.proposal(who).map(|name| printable(&name, MAX_NAME));
                 _ = name.map(|name| session.set_profile(who, &name));
             }
-            Event::SlotsRequested { peer, players, .. } if players.len() <= 1 => {
-                _ = session.set_slots(peer, players);
+            Event::SlotsRequested { peer, slots, .. } if slots.len() <= 1 => {
+                _ = session.set_slots(peer, slots);
             }
             _ => {}
         }

@@ -115,7 +115,7 @@ impl<'a> Venue<'a> {
         let settings = Settings::server(args.players)
             .start_with(args.start_with.map_or(args.players, usize::from))
             .tick_rate(TICK_RATE)
-            .message_rate(CHAT_RATE)
+            .message_budget(CHAT_RATE)
             .last_tick(Tick::new(args.ticks));
         let settings = if args.views { settings.views(arena_rules::VIEW_RATE) } else { settings };
         settings.check()?;

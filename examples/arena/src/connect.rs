@@ -70,7 +70,7 @@ pub(crate) fn host_terms(
     let settings = (args.game.settings(args.players))
         .start_with(args.start_with.unwrap_or(args.players))
         .start(if has_window { Start::WhenReady } else { Start::OnArrival })
-        .message_rate(arena_rules::CHAT_RATE)
+        .message_budget(arena_rules::CHAT_RATE)
         .mode(args.seat.mode.map_or(Mode::Predict, Mode::from));
     settings.check()?;
     let options = options(&args.seat)?.players((!args.dedicated).into());

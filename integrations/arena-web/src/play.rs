@@ -27,7 +27,7 @@ pub(crate) struct Play {
 impl Play {
     /// Begins at once, and lets the others join late.
     pub(crate) fn host(relay: &Relay, seconds: u32, options: Options) -> Result<Self> {
-        let settings = Settings::mesh(SLOTS).start_with(1).grace(GRACE).message_rate(CHAT_RATE);
+        let settings = Settings::mesh(SLOTS).start_with(1).grace(GRACE).message_budget(CHAT_RATE);
         let last_tick = Tick::new(u64::from(seconds) * u64::from(TICK_RATE));
         let settings = settings.tick_rate(TICK_RATE).last_tick(last_tick);
         let session = Session::host_with(Iroh::open(relay)?, settings, options.random_key())?;

@@ -134,18 +134,27 @@ impl<G: Profiles> Engine<G> {
 }
 
 impl<G: Messages> Engine<G> {
-    /// Sends a message to one machine, or for `None` to all others.
-    pub fn send_message(&mut self, to: Option<Who>, message: &G::Message) -> Result<(), Error> {
-        self.check_is_open()?;
-        if self.settings().is_some_and(|settings| settings.message_rate == 0) {
-            return Err(Error::NotNow("the match has no messages: set `Settings::message_rate`"));
-        }
-        let (core, body) = (&mut *self.core, encode_message(message)?);
-        core.messenger.send(&mut core.cx, &core.attendance, to, body, G::is_reliable(message))
+    /// Sends a message to one machine.
+    pub fn send_message(&mut self, to: Who, message: &G::Message) -> Result<(), Error> {
+        self.post(Some(to), message)
+    }
+
+    /// Sends a message to all other participants.
+    pub fn broadcast(&mut self, message: &G::Message) -> Result<(), Error> {
+        self.post(None, message)
     }
 
     /// The oldest unread message.
     pub fn next_message(&mut self) -> Option<Message<G::Message>> {
         self.core.messenger.next(&mut self.core.cx)
+    }
+
+    fn post(&mut self, to: Option<Who>, message: &G::Message) -> Result<(), Error> {
+        self.check_is_open()?;
+        if self.settings().is_some_and(|settings| settings.message_budget == 0) {
+            return Err(Error::NotNow("the match has no messages: set `Settings::message_budget`"));
+        }
+        let (core, body) = (&mut *self.core, encode_message(message)?);
+        core.messenger.send(&mut core.cx, &core.attendance, to, body, G::is_reliable(message))
     }
 }

@@ -186,7 +186,7 @@ pub trait Profiles: Game {
 }
 
 /// Opts a game into messages, which pass between machines and never reach its step. A match needs a
-/// [`message_rate`](crate::Settings::message_rate) for them.
+/// [`message_budget`](crate::Settings::message_budget) for them.
 pub trait Messages: Game {
     /// A line of chat, a vote or a packet of voice, of at most 1,024 bytes when serialized.
     type Message: Serialize + DeserializeOwned;

@@ -89,8 +89,8 @@ impl Guest {
         if is_current && (!cx.life.is_in_match() || cx.life.is_decided()) {
             account.is_ready = is_ready.unwrap_or(account.is_ready);
         }
-        if let Some(players) = slots.filter(|&slots| slots != self.players) {
-            cx.events.push(Event::SlotsRequested { peer: self.id, players });
+        if let Some(slots) = slots.filter(|&slots| slots != self.players) {
+            cx.events.push(Event::SlotsRequested { peer: self.id, slots });
         }
         for (place, profile) in
             profiles.iter().filter(|(place, _)| *place < self.players.len().max(1))

@@ -216,7 +216,7 @@ impl Table {
     /// The guests have just dialled. The world holds `ballast` bytes that don't compress.
     pub(super) fn new(settings: Settings, ballast: usize) -> Self {
         let settings = settings.tick_rate(SECOND as u32).timeout(Duration::from_secs(1));
-        let settings = settings.message_rate(MESSAGE_RATE);
+        let settings = settings.message_budget(MESSAGE_RATE);
         let mut rng = rollstep_determinism::Rng::new(1);
         let ballast = ByteBuf::from(Vec::from_iter((0..ballast).map(|_| rng.next_u32() as u8)));
         let config = Config { max_state_bytes: 4 << 20, ..Config::default() };

@@ -131,12 +131,12 @@ impl Link {
         result.is_ok()
     }
 
-    pub(crate) fn update(&mut self, update: Update, message_rate: u32) {
+    pub(crate) fn update(&mut self, update: Update, message_budget: u32) {
         self.meter.update(update);
         let Meter { queue, feedback, .. } = &mut self.meter;
         // A round trip does not say which way a queue is, but a transfer to here does.
         let delay = if self.download.is_some() { 0.0 } else { queue.reading.delay };
-        self.post.update(update, message_rate, delay > 0.0);
+        self.post.update(update, message_budget, delay > 0.0);
         if self.congestion.update(update, Reading { delay, ..queue.reading }, feedback.loss()) {
             queue.accept_delay();
         }

@@ -95,9 +95,9 @@ impl Post {
         self.arrived.pop_front()
     }
 
-    pub(super) fn update(&mut self, update: Update, message_rate: u32, has_queue: bool) {
-        if message_rate > 0 {
-            self.quota.update(update, message_rate, has_queue);
+    pub(super) fn update(&mut self, update: Update, message_budget: u32, has_queue: bool) {
+        if message_budget > 0 {
+            self.quota.update(update, message_budget, has_queue);
             self.unreliable.drop_oldest_while(|(queued, _)| update.now > *queued + STALE);
         }
     }

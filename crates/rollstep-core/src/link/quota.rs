@@ -36,7 +36,7 @@ pub(super) struct Quota {
 }
 
 impl Quota {
-    pub(super) fn update(&mut self, update: Update, message_rate: u32, has_queue: bool) {
+    pub(super) fn update(&mut self, update: Update, message_budget: u32, has_queue: bool) {
         let (now, elapsed) = (update.now, update.elapsed.as_secs_f64());
         self.burst = Duration::from_millis((update.frame * 1e3) as u64);
         // Without the floor, an idle link would decay into slow subnormal arithmetic.
@@ -52,7 +52,7 @@ impl Quota {
             let growth = if now < self.wary_until { WARY_GROWTH } else { GROWTH };
             self.rate *= 1.0 + growth * elapsed.min(0.1);
         }
-        self.rate = self.rate.min(f64::from(MOST_SENDERS * message_rate)).max(MIN_RATE);
+        self.rate = self.rate.min(f64::from(MOST_SENDERS * message_budget)).max(MIN_RATE);
     }
 
     pub(super) fn allows(&mut self, now: Duration) -> bool {

@@ -56,7 +56,7 @@ impl Sender {
         let views = if cx.makes_views() { cx.settings.view_interval().as_secs_f64() } else { 0.0 };
         let burst = frame.min(0.1).max(views);
         let update = Update { now: cx.now, elapsed: cx.elapsed, frame, burst };
-        cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_rate));
+        cx.peers.iter_mut().for_each(|peer| peer.link.update(update, cx.settings.message_budget));
         self.uplink.update(cx, update);
         self.datagram.reserve(cx.config.max_datagram.saturating_sub(self.datagram.len()));
     }

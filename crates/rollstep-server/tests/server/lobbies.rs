@@ -15,7 +15,7 @@ fn is_in_lobby(client: &Client) -> bool {
 #[test]
 fn accounts_are_seated_and_named_and_chat_and_vote_for_a_rematch_at_the_results() {
     let (server, (joins, joined)) = (server(Config::new()), channel());
-    let settings = Settings::server(3).start_with(2).start(Start::WhenReady).message_rate(4000);
+    let settings = Settings::server(3).start_with(2).start(Start::WhenReady).message_budget(4000);
     let opened = open_with(&server, "cup", settings.last_tick(Tick::new(30)), |plan| {
         let plan = plan.results_time(DEADLINE * 2).admit(|applicant| {
             let account = String::from_utf8_lossy(applicant.ticket()).into_owned();

@@ -39,8 +39,8 @@ impl<G: Game> Storm<G> {
         self.fates[id.0].players = me.players.len();
         // A session may refuse any of these calls.
         for event in &machine.events[first..] {
-            if let Event::SlotsRequested { peer, players, .. } = *event {
-                _ = session.set_slots(peer, players);
+            if let Event::SlotsRequested { peer, slots, .. } = *event {
+                _ = session.set_slots(peer, slots);
             }
         }
         if matches!(session.status(), Status::Lobby { .. }) && now >= self.ready_at {

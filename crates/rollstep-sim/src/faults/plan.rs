@@ -104,7 +104,7 @@ impl Plan {
         let settings = if is_mesh { Settings::mesh(slots) } else { Settings::server(slots) }
             .start_with(players)
             .start(if has_lobby { Start::WhenReady } else { Start::OnArrival })
-            .message_rate(16_000)
+            .message_budget(16_000)
             .tick_rate(tick_rate)
             .mode(mode(rng))
             .wait_for_all(rng.chance(0.1))

@@ -80,7 +80,7 @@ fn is_stragglers<G: Game>(storm: &Storm<G>, ending: (Tick, u64)) -> bool {
 
 fn has_lost_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
     let (me, now) = (storm.sim[id].session.id(), storm.sim[id].session.local_players());
-    let is_wish = |event: &Event| matches!(*event, Event::SlotsRequested { peer, players, .. } if (peer, players) == (me, now));
+    let is_wish = |event: &Event| matches!(*event, Event::SlotsRequested { peer, slots, .. } if (peer, slots) == (me, now));
     let has_asked = || storm.sim.ids().any(|host| storm.sim[host].events.iter().any(is_wish));
     kept_slots(storm, id).is_some_and(|kept| !now.is_empty() && now != kept && !has_asked())
 }

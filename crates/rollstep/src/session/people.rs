@@ -140,12 +140,12 @@ impl<G: Messages, T: Transport> Session<G, T> {
     /// A reliable one arrives once, and after this machine's earlier ones. It waits while this
     /// machine has no host, but one that is under way when either side loses the host is lost.
     pub fn send_message(&mut self, to: impl Into<Who>, message: &G::Message) -> Result<(), Error> {
-        self.engine.send_message(Some(to.into()), message)
+        self.engine.send_message(to.into(), message)
     }
 
     /// Like [`send_message`](Self::send_message), to all other participants.
     pub fn broadcast(&mut self, message: &G::Message) -> Result<(), Error> {
-        self.engine.send_message(None, message)
+        self.engine.broadcast(message)
     }
 
     /// Takes the messages that have not been read yet, oldest first.

@@ -82,7 +82,10 @@ fn keep_time(step: Res<Step<Town>>, time: Res<Time>, mut clock: ResMut<Clock>) {
 }
 
 fn settings() -> Settings {
-    Settings::mesh(3).start(Start::ByHand).message_rate(2000).max_rewind(Duration::from_millis(100))
+    Settings::mesh(3)
+        .start(Start::ByHand)
+        .message_budget(2000)
+        .max_rewind(Duration::from_millis(100))
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_message_may_have_1024_bytes_and_needs_a_match_that_allows_any() {
         [(MAX_MESSAGE_BYTES, MESSAGE_RATE, 0), (MAX_MESSAGE_BYTES + 1, MESSAGE_RATE, 1), (1, 0, 1)]
     {
         let mut table = Table::playing(Settings::server(3), 0);
-        table.cx(HOST).settings.message_rate = rate;
+        table.cx(HOST).settings.message_budget = rate;
         let message = GameMessage { route: Route::To(Some(id(FRIEND).into())), ..to_all(length) };
         table.send(LIAR, HOST, Message::Game(message));
         table.run(SECOND);
@@ -73,7 +73,7 @@ fn a_flood_of_messages_is_passed_on_at_the_matchs_rate_and_others_get_through() 
                     table.send(LIAR, HOST, Message::Game(to_all(1)));
                     table.send_unreliable(LIAR, HOST, &to_all(1));
                 }
-                table.machines[HOST].engine.send_message(None, &1).unwrap();
+                table.machines[HOST].engine.broadcast(&1).unwrap();
             });
         });
         table.run(2 * SECOND);
