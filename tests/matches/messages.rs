@@ -285,3 +285,31 @@ fn four_people_talk_at_once_and_are_heard_again_soon_after_a_hiccup() {
     let during = talk(&mut sim, 8);
     assert!(during > 0.6 && talk(&mut sim, 10) > 0.99, "{during}");
 }
+
+#[test]
+fn nothing_is_taken_for_a_host_that_has_gone_after_the_end() {
+    for says_goodbye in [true, false] {
+        each_netcode(3, |settings| {
+            let (mut sim, [host, guest, _]) =
+                playing(settings.message_budget(RATE), round_trip(60));
+            sim[host].session.end().unwrap();
+            assert!(sim.run_to_end(secs(9)));
+            sim[guest].session.broadcast(&chat(1)).unwrap();
+            if says_goodbye {
+                sim[host].session.leave()
+            } else {
+                sim[host].crash()
+            }
+            let is_news = |event: &Event| matches!(event, Event::HostGone { .. });
+            assert!(sim.run_until(secs(9), |sim| sim[guest].events.iter().any(is_news)));
+            let refusal = Err(Error::NotNow("the match is over, and its host has gone"));
+            for _ in 0..2 {
+                let session = &mut sim[guest].session;
+                assert_eq!(session.broadcast(&chat(2)), refusal);
+                assert_eq!(session.send_message(Who::Host, &chat(2)), refusal);
+                assert_eq!(session.set_ready(true), refusal);
+                sim.run_for(secs(20));
+            }
+        });
+    }
+}

@@ -52,6 +52,11 @@ impl Ending {
         self.is_done && cx.life.is_decided() && cx.life.is_in_match()
     }
 
+    /// Whether the host has gone after the end, which no election makes up for.
+    pub(crate) fn is_hostless(&self, cx: &Context) -> bool {
+        self.is_done(cx) && cx.has_lost_host()
+    }
+
     /// Returns true if the final state is wrong and needs a repair.
     pub(crate) fn update(
         &mut self,

@@ -139,6 +139,7 @@ pub enum Event {
         hash: u64,
     },
     /// After the end, the host has left or has been silent for the time-out: expect no rematch.
+    /// Messages, readiness, requests and proposals are refused from now on.
     #[non_exhaustive]
     HostGone {
         /// What it said, if it said goodbye.

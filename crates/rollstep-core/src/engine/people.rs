@@ -80,8 +80,17 @@ impl<G: Game> Engine<G> {
         self.core.attendance.find(&self.core.cx, who).ok_or(Error::NotHere(who))
     }
 
-    fn wish(&mut self, wishes: &Wishes) -> Result<(), Error> {
+    /// What would wait for a host for ever is refused.
+    fn check_has_host(&self) -> Result<(), Error> {
         self.check_is_open()?;
+        match self.core.ending.is_hostless(&self.core.cx) {
+            true => Err(Error::NotNow("the match is over, and its host has gone")),
+            false => Ok(()),
+        }
+    }
+
+    fn wish(&mut self, wishes: &Wishes) -> Result<(), Error> {
+        self.check_has_host()?;
         let core = &mut *self.core;
         match &mut core.host {
             Some(host) => host.on_own_wishes(&mut core.cx, wishes),
@@ -150,7 +159,7 @@ impl<G: Messages> Engine<G> {
     }
 
     fn post(&mut self, to: Option<Who>, message: &G::Message) -> Result<(), Error> {
-        self.check_is_open()?;
+        self.check_has_host()?;
         if self.settings().is_some_and(|settings| settings.message_budget == 0) {
             return Err(Error::NotNow("the match has no messages: set `Settings::message_budget`"));
         }

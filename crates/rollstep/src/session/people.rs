@@ -56,7 +56,8 @@ impl<G: Game, T: Transport> Session<G, T> {
     }
 
     /// Asks for these slots in place of this machine's own, or for none, to watch. The host gets
-    /// [`Event::SlotsRequested`](crate::Event::SlotsRequested), and decides.
+    /// [`Event::SlotsRequested`](crate::Event::SlotsRequested), and decides. If it agrees,
+    /// [`Event::Updated`](crate::Event::Updated) follows, and otherwise nothing does.
     pub fn request_slots(&mut self, slots: impl Into<Players>) -> Result<(), Error> {
         self.engine.request_slots(slots.into())
     }
@@ -119,7 +120,8 @@ impl<G: Profiles, T: Transport> Session<G, T> {
 
     /// Proposes a profile for a player at this machine, or with [`id`](Self::id) for its first
     /// player or its spectator, which works before it is admitted too. The host gets
-    /// [`Event::ProfileProposed`](crate::Event::ProfileProposed), and decides.
+    /// [`Event::ProfileProposed`](crate::Event::ProfileProposed), and decides, as on a
+    /// [request for slots](Self::request_slots).
     pub fn propose_profile(
         &mut self,
         who: impl Into<Who>,
@@ -139,6 +141,7 @@ impl<G: Messages, T: Transport> Session<G, T> {
     ///
     /// A reliable one arrives once, and after this machine's earlier ones. It waits while this
     /// machine has no host, but one that is under way when either side loses the host is lost.
+    /// After [`Event::HostGone`](crate::Event::HostGone) it is an error.
     pub fn send_message(&mut self, to: impl Into<Who>, message: &G::Message) -> Result<(), Error> {
         self.engine.send_message(to.into(), message)
     }
