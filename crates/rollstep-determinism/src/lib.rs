@@ -36,15 +36,21 @@ mod scalar;
 mod shared;
 mod shared_map;
 mod type_names;
-#[doc(hidden)]
-pub mod words;
+mod words;
 
 pub use checked::encode_checked;
 pub use decode::decode;
 pub use diff::{Difference, diff};
 pub use encode::encode;
 pub use error::{DecodeError, EncodeError};
-pub use hash::{hash, hash_bytes, hash_pod, with_ordered_sets};
+pub use hash::{hash, hash_bytes, hash_pod};
 pub use rng::{Integer, Rng};
 pub use shared::Shared;
 pub use shared_map::SharedMap;
+
+/// For `rollstep-core` alone, which requires this very version. Any release may change it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::hash::with_ordered_sets;
+    pub use crate::words::{read as read_words, write as write_words};
+}

@@ -24,3 +24,10 @@ pub use rollstep_net::{Identity, Key, ParseSecretError};
 pub use self::history::History;
 pub use self::options::Options;
 pub use self::session::{Session, Target};
+
+/// For `rollstep-server` alone, which requires this very version. Any release may change it.
+#[cfg(any(feature = "udp", feature = "laminar"))]
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::transport::socket::Socket;
+}

@@ -2,7 +2,8 @@
 
 use std::io::{self, Read, Write};
 
-use rollstep_determinism::{math, with_ordered_sets};
+use rollstep_determinism::__private::with_ordered_sets;
+use rollstep_determinism::math;
 
 use super::FileError;
 use super::chunk::{ChunkReader, ChunkWriter, VERSION, tag};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rollstep_determinism::words;
+use rollstep_determinism::__private::{read_words, write_words};
 use serde::de::DeserializeOwned;
 use smallvec::SmallVec;
 
@@ -121,7 +121,7 @@ impl Sightings {
 
     pub(crate) fn get<G: Entities>(&self, id: &G::EntityId) -> Option<G::Entity> {
         let mut id_words = Vec::new();
-        words::write(id, &mut id_words).ok()?;
+        write_words(id, &mut id_words).ok()?;
         let sighting = self.by_id.get(&key_of(&id_words))?;
         decode(sighting.words.strip_prefix(&id_words[..])?)
     }
@@ -144,5 +144,5 @@ impl Sightings {
 
 fn decode<T: DeserializeOwned>(numbers: &[u64]) -> Option<T> {
     let report = |error: &_| tracing::error!(%error, "an entity can't be deserialized");
-    words::read(numbers).inspect_err(report).ok()
+    read_words(numbers).inspect_err(report).ok()
 }

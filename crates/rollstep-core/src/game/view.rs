@@ -1,6 +1,6 @@
 //! What a game puts into a client's view.
 
-use rollstep_determinism::words;
+use rollstep_determinism::__private::write_words;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -136,9 +136,9 @@ impl<G: Effects> View<'_, G> {
 #[inline]
 fn add(listing: &mut Listing, id: &impl Serialize, entity: &impl Serialize) -> Result<(), Error> {
     let start = listing.words.len();
-    words::write(id, &mut listing.words).map_err(|error| unfit("entity's id", error))?;
+    write_words(id, &mut listing.words).map_err(|error| unfit("entity's id", error))?;
     let id_len = listing.words.len() - start;
-    words::write(entity, &mut listing.words).map_err(|error| unfit("entity", error))?;
+    write_words(entity, &mut listing.words).map_err(|error| unfit("entity", error))?;
     let len = listing.words.len() - start;
     if id_len > MAX_ENTITY_ID_NUMBERS {
         return Err(too_many("an entity's id", id_len, "numbers", MAX_ENTITY_ID_NUMBERS));

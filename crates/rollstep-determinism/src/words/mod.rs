@@ -1,5 +1,5 @@
 //! A value as a list of numbers, one for each of its fields, so that two versions of it can be
-//! subtracted. Views send entities this way. It is no part of the public API.
+//! subtracted. Views send entities this way.
 //!
 //! The structure is postcard's: a variant's index, a flag for an option and a length for a sequence
 //! are numbers too. Text and bytes go eight to a number. A float is its bits, unless it is

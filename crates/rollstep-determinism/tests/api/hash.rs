@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, HashSet};
 
-use rollstep_determinism::{Shared, diff, hash, hash_bytes, hash_pod, with_ordered_sets};
+use rollstep_determinism::__private::with_ordered_sets;
+use rollstep_determinism::{Shared, diff, hash, hash_bytes, hash_pod};
 
 use crate::world::{Order, world};
 

@@ -15,7 +15,7 @@ mod laminar;
 mod offline;
 mod presets;
 #[cfg(any(feature = "udp", feature = "laminar"))]
-mod socket;
+pub(crate) mod socket;
 mod trace;
 #[cfg(feature = "udp")]
 mod udp;
@@ -30,9 +30,6 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use self::address::resolve;
 #[cfg(feature = "laminar")]
 pub use self::laminar::Laminar;
-#[cfg(any(feature = "udp", feature = "laminar"))]
-#[doc(hidden)]
-pub use self::socket::Socket;
 #[cfg(feature = "udp")]
 pub use self::udp::Udp;
 pub use self::{

@@ -19,7 +19,7 @@ const SCRATCH_BYTES: usize = 1500;
 /// How much junk one call skips before it gives up, so that a flood cannot hold the caller.
 const MAX_SKIPPED: usize = 4096;
 
-/// A UDP socket that threads can share. It is exported for `rollstep-server` alone.
+/// A UDP socket that threads can share.
 #[derive(Debug)]
 pub struct Socket {
     socket: UdpSocket,
