@@ -21,7 +21,7 @@ const BREAKS: [char; 8] =
 type Fields<'a> = (Address, PeerId, [u8; 32], &'a str, Option<&'a str>);
 
 /// All that a guest needs to join: the relay and its token, the match's key, and the address and
-/// identity of the machine that invites. Pass it to `Session::join`.
+/// identity of the machine that invites. Pass a reference to it to `Session::join`.
 ///
 /// It prints as one word of letters and digits, which is as secret as the key. It parses from
 /// that in either case, with white space anywhere, and out of a sentence or a link.
@@ -58,16 +58,6 @@ impl Target<Address, Invite> for &Invite {
 
     fn amend(&self, options: Options) -> Options {
         options.key(self.key.clone()).expect_host(self.host)
-    }
-}
-
-impl Target<Address, Invite> for Invite {
-    fn addresses(self) -> io::Result<Vec<Address>> {
-        Ok(vec![self.address])
-    }
-
-    fn amend(&self, options: Options) -> Options {
-        Target::<Address, Invite>::amend(&self, options)
     }
 }
 

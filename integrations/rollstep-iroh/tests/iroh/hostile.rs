@@ -15,7 +15,7 @@ use crate::support::*;
 /// An endpoint of its own, and the host's address.
 async fn stranger(url: String, invite: String) -> (Endpoint, EndpointAddr) {
     let url: RelayUrl = url.parse().unwrap();
-    let addresses: Vec<Address> = invite.parse::<Invite>().unwrap().addresses().unwrap();
+    let addresses: Vec<Address> = (&invite.parse::<Invite>().unwrap()).addresses().unwrap();
     let id = postcard::from_bytes(&postcard::to_stdvec(&addresses[0]).unwrap()).unwrap();
     let relay = RelayConfig::new(url.clone(), None).with_auth_token(TOKEN);
     let endpoint = Endpoint::builder(presets::Minimal)

@@ -81,7 +81,7 @@ fn a_new_connection_carries_the_largest_datagram() {
     let mut host = Machine::host(&server.relay(), Settings::mesh(2));
     let invite: Invite = host.invite().parse().unwrap();
     let mut guest = Iroh::open(invite.relay()).unwrap();
-    let (to, largest): (Vec<Address>, _) = (invite.addresses().unwrap(), guest.max_datagram());
+    let (to, largest): (Vec<Address>, _) = ((&invite).addresses().unwrap(), guest.max_datagram());
     let (host, mut buffer) = (host.session.transport_mut(), [0; MAX_DATAGRAM]);
     let received = (0..5000).find_map(|_| {
         guest.poll(Duration::ZERO).and(host.poll(Duration::ZERO)).unwrap();

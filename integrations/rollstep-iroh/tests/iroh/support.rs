@@ -76,7 +76,7 @@ impl Machine {
     pub(crate) fn join(pasted: &str, options: Options) -> Self {
         let invite: Invite = pasted.parse().unwrap();
         let iroh = Iroh::open(invite.relay()).unwrap();
-        let session = Session::join_with(iroh, invite, options.patience(PATIENCE)).unwrap();
+        let session = Session::join_with(iroh, &invite, options.patience(PATIENCE)).unwrap();
         Self { session, world: Tally::default(), error: None }
     }
 
