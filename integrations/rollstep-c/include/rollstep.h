@@ -3,6 +3,7 @@
 //
 // - Start every struct from ROLLSTEP_INIT, also one that Rollstep fills. A field that stays 0 has its
 //   default. Later releases add fields at the end, and programs built before that keep working.
+// - Later releases may add values to any enum, so give each switch a default.
 // - A pointer is null, or points to what its type and its size say. Rollstep copies what it needs, but
 //   callbacks and their `user` must stay good until the handle is freed. Text is UTF-8, paths too.
 // - A callback runs inside one of these functions, on the caller's thread. It must return, and so can't
