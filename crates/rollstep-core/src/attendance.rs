@@ -119,7 +119,7 @@ impl Attendance {
         match (who, settled, self.find(cx, who)) {
             (Who::Player(player), Some(roster), _) => roster.profile(player),
             (_, _, Some((peer, place))) => self.profiles(peer)?.get(place),
-            (Who::Player(bot), ..) => self.room.lobby.as_ref()?.1.get(bot.index()),
+            (Who::Player(bot), ..) => self.room.lobby.as_ref()?.bot_profiles.get(bot.index()),
             _ => None,
         }
     }
@@ -142,9 +142,9 @@ impl Attendance {
 }
 
 fn is_sound(cx: &Context, room: &Room) -> bool {
-    let bots = room.lobby.as_ref().map_or(Players::NONE, |(bots, _)| *bots);
+    let bots = room.lobby.as_ref().map_or(Players::NONE, |lobby| lobby.bots);
     ((room.free_slots | bots) - cx.settings.slots()).is_empty()
-        && room.lobby.as_ref().is_none_or(|(_, profiles)| profiles.is_sound())
+        && room.lobby.as_ref().is_none_or(|lobby| lobby.bot_profiles.is_sound())
 }
 
 fn place_of(player: Player, players: Players) -> Option<usize> {

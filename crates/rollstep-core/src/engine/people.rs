@@ -31,7 +31,7 @@ impl<G: Game> Engine<G> {
     /// The slots that bots play, or in a lobby will.
     pub fn bots(&self) -> Players {
         let planned = self.core.attendance.room().lobby.as_ref().filter(|_| self.is_in_lobby());
-        planned.map_or(self.core.timeline.settled.record.roster.bots, |(bots, _)| *bots)
+        planned.map_or(self.core.timeline.settled.record.roster.bots, |lobby| lobby.bots)
     }
 
     /// The bots whose input comes from this machine.

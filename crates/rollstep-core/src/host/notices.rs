@@ -5,7 +5,7 @@ use super::guest::{Guest, Stage};
 use crate::PeerId;
 use crate::attendance::Attendance;
 use crate::context::{Context, Network};
-use crate::link::message::{Card, Greeting, Notice, Room, ToGuest};
+use crate::link::message::{Card, Greeting, Notice, OpenLobby, Room, ToGuest};
 
 impl Host {
     /// Brings this host's own copy up to date, and then each guest's.
@@ -61,9 +61,11 @@ impl Host {
                 ));
             }
         }
-        let bots = || (self.bot_slots - self.promised(), self.bot_profiles.clone());
-        let room =
-            Room { free_slots: self.free_slots(cx), lobby: self.lobby.is_open(cx).then(bots) };
+        let lobby = self.lobby.is_open(cx).then(|| OpenLobby {
+            bots: self.bot_slots - self.promised(),
+            bot_profiles: self.bot_profiles.clone(),
+        });
+        let room = Room { free_slots: self.free_slots(cx), lobby };
         changes.extend((room != *attendance.room()).then_some(Notice::Room(room)));
         changes
     }

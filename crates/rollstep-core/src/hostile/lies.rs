@@ -8,8 +8,8 @@ use super::dice::Dice;
 use super::table::{Order, Slant, Table, id};
 use crate::game::Emitted;
 use crate::link::message::{
-    Application, Card, Goodbye, Greeting, Message, Notice, PROTOCOL_VERSION, Parcel, Promise,
-    RepairOffer, RepairRequest, Room, ToGuest, ToHost, Vote, Welcome,
+    Application, Card, Goodbye, Greeting, Message, Notice, OpenLobby, PROTOCOL_VERSION, Parcel,
+    Promise, RepairOffer, RepairRequest, Room, ToGuest, ToHost, Vote, Welcome,
 };
 use crate::record::RawRecord;
 use crate::wire::append;
@@ -289,7 +289,7 @@ fn notice(dice: &mut Dice<'_>) -> Notice {
         2 => Notice::Card(dice.peer(), Card { players, is_ready: dice.flip(), profiles }),
         _ => Notice::Room(Room {
             free_slots: dice.players(),
-            lobby: dice.flip().then_some((players, profiles)),
+            lobby: dice.flip().then_some(OpenLobby { bots: players, bot_profiles: profiles }),
         }),
     }
 }

@@ -201,8 +201,16 @@ pub(crate) struct Card {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Room {
     pub(crate) free_slots: Players,
-    /// While a lobby is open: the slots that bots will play, and their profiles by slot.
-    pub(crate) lobby: Option<(Players, ProfileList)>,
+    pub(crate) lobby: Option<OpenLobby>,
+}
+
+/// What no roster can tell yet, while a lobby is open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OpenLobby {
+    /// The slots that bots will play.
+    pub(crate) bots: Players,
+    /// By slot.
+    pub(crate) bot_profiles: ProfileList,
 }
 
 /// One of the game's own messages.
