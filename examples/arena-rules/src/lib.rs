@@ -29,7 +29,7 @@ pub use crate::loot::{DropLoot, Loot, Prize};
 pub use crate::monsters::{Breed, Monster};
 pub use crate::sight::{SIGHT, Thing, VIEW_RATE, known_world};
 pub use crate::terrain::{Rock, Terrain};
-pub use crate::usher::{CHAT_RATE, MAX_NAME, drop_loot, grant_wishes, printable};
+pub use crate::usher::{CHAT_RATE, MAX_NAME, drop_loot, grant_wishes, printable, stay_ready};
 pub use crate::world::{Action, Id, MAX_MONSTERS, World};
 
 /// Ticks a second.

@@ -1,8 +1,8 @@
-//! A host's duties: answering what people ask for, and dropping loot.
+//! What every front end does for a match: answering what people ask for, getting ready, and dropping loot.
 
 use rollstep::determinism::Rng;
 use rollstep::transport::Transport;
-use rollstep::{EffectEvent, Error, Event, Session};
+use rollstep::{EffectEvent, Error, Event, Session, Status};
 
 use crate::{Arena, DropLoot, Happening};
 
@@ -26,6 +26,15 @@ pub fn grant_wishes(session: &mut Session<Arena, impl Transport>, events: &[Even
             _ => {}
         }
     }
+}
+
+/// Is always ready in a lobby, on a machine that has no key for saying so.
+pub fn stay_ready(session: &mut Session<Arena, impl Transport>) -> Result<(), Error> {
+    let is_unready = session.participants().any(|it| it.id == session.id() && !it.is_ready);
+    if is_unready && matches!(session.status(), Status::Lobby { .. }) {
+        session.set_ready(true)?;
+    }
+    Ok(())
 }
 
 /// On the host, rolls the loot of a monster that has died. Only confirmed deaths count, or a

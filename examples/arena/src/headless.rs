@@ -4,7 +4,6 @@ use std::mem::discriminant;
 use std::thread::sleep;
 use std::time::Duration;
 
-use rollstep::Status;
 use rollstep::transport::Transport;
 use rollstep_server::Termination;
 
@@ -34,13 +33,8 @@ pub(crate) fn take_part(
         if last_stage.replace(discriminant(&status)) != Some(discriminant(&status)) {
             console::describe_status(status).into_iter().for_each(console::note);
         }
-        // Nobody is here to say so, and a host at a window waits for it.
-        let session = &mut participant.session;
-        let is_unready = session.participants().any(|it| it.id == session.id() && !it.is_ready);
-        if matches!(status, Status::Lobby { .. }) && is_unready {
-            session.set_ready(true)?;
-        }
-        nap(session.until_next_tick());
+        arena_rules::stay_ready(&mut participant.session)?;
+        nap(participant.session.until_next_tick());
     };
     let reported = console::report(&leave(participant), json);
     result?;

@@ -3,9 +3,9 @@
 use std::error::Error;
 use std::time::Duration;
 
-use arena_rules::{Arena, CHAT_RATE, Hero, TICK_RATE, World, drop_loot, grant_wishes};
+use arena_rules::{Arena, CHAT_RATE, Hero, TICK_RATE, World, drop_loot, grant_wishes, stay_ready};
 use rollstep::determinism::Rng;
-use rollstep::{Observer, Options, Session, Settings, Status, Tick};
+use rollstep::{Observer, Options, Session, Settings, Tick};
 use rollstep_iroh::{Invite, Iroh, Relay};
 
 use crate::keys::Keys;
@@ -63,12 +63,7 @@ impl Play {
             // It fails only if the match has just ended.
             _ = drop_loot(session, &event, &mut self.secret_dice);
         }
-        // A native host at a window waits for this.
-        let is_unready = session.participants().any(|it| it.id == session.id() && !it.is_ready);
-        if is_unready && matches!(session.status(), Status::Lobby { .. }) {
-            session.set_ready(true)?;
-        }
-        Ok(())
+        Ok(stay_ready(session)?)
     }
 }
 
