@@ -29,6 +29,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # `.ci/run releases` takes the earlier releases from the history.
+          fetch-depth: 0
       - run: |
           rustup toolchain install "$RUST" --profile minimal --component clippy,rustfmt
           rustup default "$RUST"
