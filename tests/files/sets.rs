@@ -1,4 +1,5 @@
-//! Format 1 hashed a set in the order of its table. `v1/fog.replay` has such hashes.
+//! Format 1 hashed a set in the order of its table. `v1/fog.replay` has such hashes, and
+//! `v2/fog.replay` the later ones.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -63,7 +64,15 @@ fn a_replay_of_format_1_with_sets_verifies() {
 }
 
 #[test]
-fn a_wrong_set_is_still_noticed_in_it() {
+fn so_does_one_of_format_2() {
+    let mut world = Fog::default();
+    let mut replay = Replay::new(Cursor::new(include_bytes!("v2/fog.replay")), &mut world).unwrap();
+    while replay.step(&mut world).unwrap() {}
+    assert_eq!((replay.hashes_checked(), world.seen.len()), (50, 41));
+}
+
+#[test]
+fn a_wrong_set_is_still_noticed_in_format_1() {
     let mut world = Fog::default();
     let mut replay = open(&mut world);
     (0..5).for_each(|_| assert!(replay.step(&mut world).unwrap()));

@@ -295,6 +295,18 @@ static void a_replay_plays_seeks_and_notices_other_rules(void) {
     CHECK(!replay && strstr(rollstep_last_error(), "jumpers 1") && remove("match.replay") == 0);
 }
 
+// Every later release must play this file, so never write it again, nor change the game.
+static void the_stored_replay_plays(void) {
+    const World *world = &machines->world;
+    RollstepReplay *replay = NULL;
+    OK(rollstep_replay_open(&machines->game, "tests/v2/jumpers.replay", &replay));
+    for (int tick = 0; tick < 173; tick++) OK(rollstep_replay_step(replay));
+    CHECK(rollstep_replay_step(replay) == ROLLSTEP_NO_MORE);
+    CHECK(place_of(replay).tick == 173 && world->positions[0] == -3685 && world->positions[1] == 489);
+    CHECK(world->length == 5 && memcmp(world->log, "a\0bcd", 5) == 0 && world->host_commands == 1);
+    OK(rollstep_replay_free(replay));
+}
+
 static void a_host_on_any_port_is_joined_over_udp(void) {
     RollstepSettings settings = settings_for(2);
     Machine *first = &machines[0], *second = &machines[1];
@@ -325,5 +337,6 @@ void match_tests(void) {
     RUN(a_match_without_encryption_is_only_for_those_who_agree);
     RUN(lockstep_says_whom_a_narrow_link_has_it_wait_for);
     RUN(a_replay_plays_seeks_and_notices_other_rules);
+    RUN(the_stored_replay_plays);
     RUN(a_host_on_any_port_is_joined_over_udp);
 }

@@ -1,4 +1,5 @@
 // A small game, and machines that play it in virtual time over a transport in memory.
+// A stored replay was recorded with the game, so its rules must never change.
 #ifndef SUPPORT_H
 #define SUPPORT_H
 

@@ -6,5 +6,6 @@ mod lobby;
 mod matches;
 mod rig;
 mod smoothing;
+mod stored;
 mod swarm;
 mod worlds;

@@ -1,4 +1,5 @@
 //! A game that spawns and despawns on nearly every tick, and whose entities refer to each other.
+//! A stored replay was recorded with it, so its rules must never change.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

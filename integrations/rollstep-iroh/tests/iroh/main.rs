@@ -4,4 +4,5 @@ mod hostile;
 mod invites;
 mod matches;
 mod relays;
+mod stored;
 mod support;
