@@ -48,7 +48,9 @@ impl<G: Game, T: Transport, O> fmt::Debug for Update<'_, G, T, O> {
 /// The handle on a [`Session`] that runs, with its world, on another thread.
 ///
 /// The game draws from a *view* of type `V`: whatever it picks out of the world after the world
-/// has changed. Dropping the handle says goodbye, which takes two seconds at most, and joins the thread.
+/// has changed. That is unrelated to a server's [`View`](crate::View).
+///
+/// Dropping the handle says goodbye, which takes two seconds at most, and joins the thread.
 ///
 /// ```
 /// # use rollstep::{Game, Session, Settings, Status, Step, Tick, transport::Offline};
