@@ -8,7 +8,8 @@ use postcard::ser_flavors::Flavor;
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
 use crate::error::{Cause, EncodeError, MAX_DEPTH};
-use crate::output::{Output, Size, Sorting};
+use crate::marks;
+use crate::output::{Memory, Output, Size, Sorting};
 use crate::scalar::{byte_of, canonical_f32, canonical_f64, exact_len, is_byte};
 use crate::type_names::{is_hash_map, is_hash_set, is_index_map};
 
@@ -24,6 +25,11 @@ type Done = Result<(), EncodeError>;
 /// If the type uses a serde attribute that postcard cannot do, nests too deep to decode, or fails by itself.
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, EncodeError> {
     encode_into(value, Vec::with_capacity(encode_into(value, Size(0))?.0))
+}
+
+/// About how many bytes a clone of the value copies. It is for the engine, and may change.
+pub fn clone_size<T: Serialize + ?Sized>(value: &T) -> usize {
+    encode_into(value, Memory::default()).map_or(0, |memory| memory.bytes)
 }
 
 #[inline]
@@ -67,6 +73,7 @@ impl<O: Output> Encoder<'_, O> {
 
     #[inline]
     fn scalar(&mut self, value: impl Serialize) -> Done {
+        self.output.on_scalar(size_of_val(&value));
         postcard::serialize_with_flavor(&value, self.reborrow()).map_err(EncodeError::custom)
     }
 
@@ -189,7 +196,10 @@ impl<'a, O: Output> Serializer for Encoder<'a, O> {
         self.scalar(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Done {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, value: &T) -> Done {
+        if O::SKIPS_SHARED && matches!(name, marks::CACHED | marks::PAGED) {
+            return Ok(());
+        }
         self.open(())?.member(value)
     }
 

@@ -281,6 +281,7 @@ impl<'a> Serializer for &'a mut Hasher {
             marks::UNHASHED => return Ok(()),
             // A cached hash was made with no marks in force.
             marks::CACHED => marks::CACHE_WANTED.set(outer == Marks::default()),
+            marks::PAGED => marks::CACHE_WANTED.set(true),
             _ => self.marks = outer.within_newtype(name),
         }
         let result = value.serialize(&mut *self);

@@ -5,7 +5,7 @@
 //!   say what counts.
 //! - [`encode()`] and [`decode()`] turn a state into bytes and back. [`encode_checked`] also refuses a type that would
 //!   misread them.
-//! - [`Shared`] and [`SharedMap`] make a large world cheap to clone and hash.
+//! - [`Shared`], [`SharedMap`] and [`Paged`] make a large world cheap to clone and hash.
 //!
 //! ```
 //! use rollstep_determinism::{diff, hash};
@@ -31,6 +31,7 @@ mod hash;
 mod marks;
 pub mod math;
 mod output;
+mod paged;
 mod rng;
 mod scalar;
 mod shared;
@@ -42,9 +43,14 @@ pub mod words;
 pub use checked::encode_checked;
 pub use decode::decode;
 pub use diff::{Difference, diff};
+#[doc(hidden)]
+pub use encode::clone_size;
 pub use encode::encode;
 pub use error::{DecodeError, EncodeError};
 pub use hash::{hash, hash_bytes, hash_pod, with_ordered_sets};
+#[doc(hidden)]
+pub use paged::PageSet;
+pub use paged::Paged;
 pub use rng::{Integer, Rng};
 pub use shared::Shared;
 pub use shared_map::SharedMap;

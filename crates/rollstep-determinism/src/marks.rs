@@ -11,6 +11,8 @@ pub(crate) const UNORDERED: &str = "RollstepUnordered";
 pub(crate) const UNHASHED: &str = "RollstepUnhashed";
 pub(crate) const POD: &str = "RollstepPod";
 pub(crate) const CACHED: &str = "RollstepCached";
+/// Both a paged buffer and each of its pages. No other mark reaches into them.
+pub(crate) const PAGED: &str = "RollstepPaged";
 /// Indexed by the number of decimals.
 pub(crate) const ROUNDED: [&str; 7] = [
     "RollstepRounded0",
@@ -71,6 +73,7 @@ impl Marks {
 
 /// Serializes as `plain`, except that the hasher gets `summary`.
 pub(crate) fn serialize_cached<S: Serializer, H: Serialize>(
+    name: &'static str,
     plain: impl Serialize,
     summary: impl Fn() -> H,
     serializer: S,
@@ -87,7 +90,7 @@ pub(crate) fn serialize_cached<S: Serializer, H: Serialize>(
         }
     }
 
-    serializer.serialize_newtype_struct(CACHED, &Either(plain, summary))
+    serializer.serialize_newtype_struct(name, &Either(plain, summary))
 }
 
 /// Reads the value inside the newtype of this name.

@@ -16,9 +16,14 @@ pub(crate) enum Sorting {
 
 pub(crate) trait Output {
     const SORTING: Sorting;
+    /// Whether to leave out the parts that clones share.
+    const SKIPS_SHARED: bool = false;
     fn write(&mut self, bytes: &[u8]);
     /// The iterator knows its length.
     fn write_each(&mut self, bytes: impl Iterator<Item = u8>);
+    /// The next write is of a value that takes this many bytes in memory.
+    #[inline]
+    fn on_scalar(&mut self, _size: usize) {}
     fn on_variant(&mut self, _name: &str) {}
     fn on_field(&mut self, _name: &str) {}
 }
@@ -36,6 +41,32 @@ impl Output for Size {
 
     fn write_each(&mut self, bytes: impl Iterator<Item = u8>) {
         self.0 += bytes.size_hint().0;
+    }
+}
+
+/// Counts the bytes in memory, where a small number is no shorter than a large one.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pub(crate) bytes: usize,
+    next_scalar: usize,
+}
+
+impl Output for Memory {
+    const SORTING: Sorting = Sorting::None;
+    const SKIPS_SHARED: bool = true;
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len().max(mem::take(&mut self.next_scalar));
+    }
+
+    fn write_each(&mut self, bytes: impl Iterator<Item = u8>) {
+        self.bytes += bytes.size_hint().0;
+    }
+
+    #[inline]
+    fn on_scalar(&mut self, size: usize) {
+        self.next_scalar = size;
     }
 }
 

@@ -77,7 +77,7 @@ impl<T: Eq> Eq for Shared<T> {}
 
 impl<T: Serialize> Serialize for Shared<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        marks::serialize_cached(self.0.get(), || self.0.summary(hash), serializer)
+        marks::serialize_cached(marks::CACHED, self.0.get(), || self.0.summary(hash), serializer)
     }
 }
 

@@ -320,7 +320,7 @@ impl<K: Serialize, V: Serialize> Serialize for Plain<&SharedMap<K, V>> {
 
 impl<K: Serialize, V: Serialize> Serialize for SharedMap<K, V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        marks::serialize_cached(Plain(self), || tally(&self.root), serializer)
+        marks::serialize_cached(marks::CACHED, Plain(self), || tally(&self.root), serializer)
     }
 }
 

@@ -111,7 +111,8 @@ impl Search<'_> {
                 Kind::Struct | Kind::TupleStruct | Kind::Wrapper => {
                     self.compare_fields(&left, &right)
                 }
-                Kind::Sequence => self.compare_sequences([left.len, right.len], left.is_fixed),
+                Kind::Sequence => self.compare_sequences([left.len, right.len], left.is_fixed, 0),
+                Kind::Pages => self.compare_pages([&left.hashes, &right.hashes]),
                 Kind::Unordered => self.compare_unordered([&left.hashes, &right.hashes]),
                 Kind::Map => self.compare_maps([&left.hashes, &right.hashes]),
             }
@@ -183,11 +184,31 @@ impl Search<'_> {
         }
     }
 
-    fn compare_sequences(&mut self, lens: [usize; 2], is_fixed: bool) {
+    fn compare_pages(&mut self, hashes: [&[u64]; 2]) {
+        let len_of = |search: &Self, side: usize, page: usize| {
+            (search.ask)(side, &[&search.routes[side][..], &[page]].concat(), &Question::Outline)
+                .len
+        };
+        let page_len = len_of(self, 0, 0);
+        for page in
+            (0..hashes[0].len().min(hashes[1].len())).filter(|&it| hashes[0][it] != hashes[1][it])
+        {
+            if self.room() == 0 {
+                break;
+            }
+            let lens = [0, 1].map(|side| len_of(self, side, page));
+            self.routes.iter_mut().for_each(|route| route.push(page));
+            self.compare_sequences(lens, true, page * page_len);
+            self.routes.iter_mut().for_each(|route| route.truncate(route.len() - 1));
+        }
+    }
+
+    /// In a path, the first item has the index `first`.
+    fn compare_sequences(&mut self, lens: [usize; 2], is_fixed: bool, first: usize) {
         let mut next = [0, 0];
         while self.room() > 0 && next != lens {
             next = self.skip_equal_spans(next, lens);
-            next = self.compare_window(next, lens, is_fixed);
+            next = self.compare_window(next, lens, is_fixed, first);
         }
     }
 
@@ -216,6 +237,7 @@ impl Search<'_> {
         starts: [usize; 2],
         lens: [usize; 2],
         is_fixed: bool,
+        first: usize,
     ) -> [usize; 2] {
         let windows =
             self.ask_both(|side| Question::Items(starts[side]..starts[side] + WINDOW + LOOKAHEAD));
@@ -236,7 +258,8 @@ impl Search<'_> {
             };
             for offset in 0..steps[0].max(steps[1]) {
                 let pair = [0, 1].map(|side| (offset < steps[side]).then_some(next[side] + offset));
-                self.explain_member(&format!("[{}]", pair[0].unwrap_or(next[1] + offset)), pair);
+                let index = first + pair[0].unwrap_or(next[1] + offset);
+                self.explain_member(&format!("[{index}]"), pair);
             }
             next = [next[0] + steps[0], next[1] + steps[1]];
         }

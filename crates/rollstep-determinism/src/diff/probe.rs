@@ -34,6 +34,8 @@ pub(super) enum Kind {
     Wrapper,
     Sequence,
     Unordered,
+    /// Its members are the pages of one sequence.
+    Pages,
     /// Its members are keys and values in turn.
     Map,
 }
@@ -57,7 +59,8 @@ pub(super) fn ask<T: Serialize + ?Sized>(
     route: &[usize],
     question: &Question,
 ) -> Answer {
-    Probe { route, question, marks: Marks::default(), pod_item_size: 1 }.visit(state)
+    Probe { route, question, marks: Marks::default(), pod_item_size: 1, is_paged: false }
+        .visit(state)
 }
 
 type Answered = Result<Answer, EncodeError>;
@@ -68,6 +71,8 @@ struct Probe<'a> {
     question: &'a Question,
     marks: Marks,
     pod_item_size: usize,
+    /// The next sequence is one of pages.
+    is_paged: bool,
 }
 
 impl<'a> Probe<'a> {
@@ -78,8 +83,11 @@ impl<'a> Probe<'a> {
     }
 
     fn open(mut self, kind: Kind, name: &'static str) -> Result<Members<'a>, EncodeError> {
-        let kind =
-            if kind == Kind::Sequence && self.marks.unordered { Kind::Unordered } else { kind };
+        let kind = match kind {
+            Kind::Sequence if std::mem::take(&mut self.is_paged) => Kind::Pages,
+            Kind::Sequence if self.marks.unordered => Kind::Unordered,
+            other => other,
+        };
         self.marks = self.marks.for_members();
         Ok(Members {
             probe: self,
@@ -190,11 +198,14 @@ impl<'a> Serializer for Probe<'a> {
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
         self,
-        _: &str,
+        type_name: &str,
         _: u32,
         name: &'static str,
         value: &T,
     ) -> Answered {
+        if type_name == marks::PAGED {
+            return value.serialize(Self { is_paged: true, ..self });
+        }
         let mut members = self.open(Kind::Wrapper, name)?;
         members.add(None, value);
         members.finish()
@@ -212,7 +223,7 @@ impl<'a> Serializer for Probe<'a> {
         let len = exact_len(&items);
         let wanted = match (self.route, self.question) {
             (&[index, ..], _) => index..index + 1,
-            _ if len.is_none() || self.marks.unordered => 0..usize::MAX,
+            _ if len.is_none() || self.marks.unordered || self.is_paged => 0..usize::MAX,
             (_, Question::Outline) => 0..0,
             (_, Question::Items(range) | Question::Span(range)) => range.clone(),
             (_, Question::Text(chars)) => 0..chars + 1,
@@ -317,7 +328,9 @@ impl Members<'_> {
             }
             ([], Question::Span(range)) if range.contains(&position) => self.span().add(value),
             // Maps and sets show only their size, for their order differs from run to run.
-            ([], Question::Text(chars)) if !matches!(answer.kind, Kind::Map | Kind::Unordered) => {
+            ([], Question::Text(chars))
+                if !matches!(answer.kind, Kind::Map | Kind::Unordered | Kind::Pages) =>
+            {
                 let Some(room) = chars.checked_sub(answer.text.len() + 1) else { return };
                 let member = Probe { question: &Question::Text(room), ..*probe }.visit(value).text;
                 let separator = if position == 0 { "" } else { ", " };
@@ -337,6 +350,7 @@ impl Members<'_> {
                 Kind::Struct => format!("{name} {{ {text} }}"),
                 Kind::Sequence => format!("[{text}]"),
                 Kind::Unordered => format!("{{{len} items}}"),
+                Kind::Pages => format!("[{len} pages]"),
                 Kind::Map => format!("{{{} entries}}", len / 2),
                 Kind::Scalar | Kind::TupleStruct | Kind::Wrapper => format!("{name}({text})"),
             };

@@ -5,6 +5,7 @@ mod codec;
 mod diff;
 mod hash;
 mod math;
+mod paged;
 mod rng;
 mod shared;
 mod types;
