@@ -10,6 +10,7 @@ mod faults;
 mod handshake;
 mod hits;
 mod joining;
+mod large_states;
 mod leaving;
 mod lifecycle;
 mod links;

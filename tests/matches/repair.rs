@@ -70,6 +70,16 @@ fn a_mismatch_is_reported_with_its_first_tick_even_under_loss() {
 }
 
 #[test]
+fn a_save_interval_hides_no_mismatch() {
+    each_netcode(3, |settings| {
+        let events = play_with(|herd| herd.rows[7].0 = 9999, settings.save_interval(8), 0.05);
+        let is_first_bad =
+            |event| matches!(event, &Event::Desync { tick, .. } if tick.get() == 200);
+        assert!(events.iter().any(is_first_bad), "{events:?}");
+    });
+}
+
+#[test]
 fn a_repair_sends_what_differs_when_a_row_is_wrong_missing_or_extra() {
     let flaws: [fn(&mut Herd); 3] = [
         |herd| herd.rows[7].0 = 9999,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use rollstep::determinism::{Rng, hash};
+use rollstep::determinism::{Paged, Rng, hash};
 use rollstep::{
-    CommandId, EffectEvent, Event, History, Observer, Outcome, Record, Session, Status, Tick,
-    Topology,
+    CommandId, EffectEvent, Event, History, Observer, Outcome, Record, Session, Settings, Status,
+    Tick, Topology,
 };
 use rollstep_sim::{
     FaultSummary, Machine, MachineId, Simulation, Socket, Subject, Turn, run_faults,
@@ -61,6 +61,8 @@ pub struct Audit {
     has_lobby: bool,
     company: Option<Company>,
     max_rewind: Duration,
+    save_interval: u32,
+    has_pages: bool,
     /// One for each machine, if there is lag compensation.
     screens: BTreeMap<MachineId, Screen>,
     /// The earliest tick of this match after which a world was damaged.
@@ -72,7 +74,7 @@ pub struct Audit {
 
 impl Audit {
     /// The seed picks the world's size, how many commands are sent, and whether there is a lobby,
-    /// lag compensation, or company: messages, profiles and bots.
+    /// lag compensation, sparse saving, a paged buffer, or company: messages, profiles and bots.
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::new(seed).stream(3);
         let ballast = if rng.chance(0.1) { 5000 } else { 0 };
@@ -83,6 +85,8 @@ impl Audit {
             has_lobby: rng.chance(0.3),
             company: rng.chance(0.4).then(Company::default),
             max_rewind: Duration::from_millis([0, 0, 0, 0, 0, 0, 100, 400][rng.range(0..8)]),
+            save_interval: if rng.chance(0.15) { rng.range(2..=10) } else { 1 },
+            has_pages: rng.chance(0.1),
             screens: BTreeMap::new(),
             first_damage: None,
             hosts_tick: Tick::new(0),
@@ -98,6 +102,7 @@ impl Subject for Audit {
         Probe {
             ballast: (0..self.ballast).map(|index| hash(&index) as u8).collect(),
             past: (!self.max_rewind.is_zero()).then(|| History::new(100.0)),
+            pages: self.has_pages.then(|| Paged::filled(0, 1200)),
             ..Probe::default()
         }
     }
@@ -106,8 +111,8 @@ impl Subject for Audit {
         self.has_lobby
     }
 
-    fn max_rewind(&self) -> Duration {
-        self.max_rewind
+    fn settings(&self, picked: Settings) -> Settings {
+        picked.max_rewind(self.max_rewind).save_interval(self.save_interval)
     }
 
     fn observer(&mut self, id: MachineId) -> Option<&mut dyn Observer<Probe>> {

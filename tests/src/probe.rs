@@ -1,6 +1,6 @@
 //! A game whose state remembers everything that it was ever given.
 
-use rollstep::determinism::hash;
+use rollstep::determinism::{Paged, hash};
 use rollstep::{
     Commands, Effects, Game, History, Messages, Moment, PeerId, Player, Profiles, Step, Tick,
 };
@@ -97,6 +97,8 @@ pub struct Probe {
     pub orders: Vec<Receipt>,
     /// The recent positions, in a match with lag compensation.
     pub past: Option<History<Player, 1>>,
+    /// Every fourth tick leaves its digest somewhere in them.
+    pub pages: Option<Paged<u64>>,
     /// Makes the state large.
     #[serde(with = "serde_bytes")]
     pub ballast: Vec<u8>,
@@ -171,6 +173,10 @@ impl Game for Probe {
             } else {
                 step.reject(command.id, "bad luck");
             }
+        }
+        if let Some(pages) = self.pages.as_mut().filter(|_| self.tick.is_multiple_of(4)) {
+            let place = self.tick as usize * 131 % pages.len();
+            pages[place] = self.digest;
         }
         if self.digest.is_multiple_of(17) {
             step.emit_confirmed(Mark::Reward(self.digest));

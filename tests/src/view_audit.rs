@@ -7,7 +7,7 @@ use rollstep::determinism::Rng;
 use rollstep::smoothing::{Policy, Smoother};
 use rollstep::{
     CommandId, ConfirmedState, EffectEvent, EffectId, EntityEvent, Event, Observer, Outcome,
-    Players, Status, Tick,
+    Players, Settings, Status, Tick,
 };
 use rollstep_sim::{FaultSummary, MachineId, Simulation, Subject, Turn, run_faults};
 
@@ -110,8 +110,8 @@ impl Subject for ViewAudit {
         self.has_lobby
     }
 
-    fn max_rewind(&self) -> Duration {
-        self.max_rewind
+    fn settings(&self, picked: Settings) -> Settings {
+        picked.max_rewind(self.max_rewind)
     }
 
     fn views(&self) -> Option<u32> {

@@ -61,6 +61,8 @@ pub struct Config {
     pub patience: Option<Duration>,
     /// The largest serialized state that is sent or accepted.
     pub max_state_bytes: usize,
+    /// The most memory that saved predictions take, if there are more than three.
+    pub max_saved_bytes: usize,
     /// The most bytes a second to send to all peers together.
     pub max_bandwidth: Option<u32>,
     /// The size in bytes of the largest datagram to send: from 1,100 to 1,150, the default.
@@ -79,6 +81,7 @@ impl Default for Config {
             expected_settings: None,
             patience: None,
             max_state_bytes: 512 << 20,
+            max_saved_bytes: 32 << 20,
             max_bandwidth: None,
             max_datagram: MAX_DATAGRAM,
             admission: None,

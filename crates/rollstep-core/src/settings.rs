@@ -69,6 +69,7 @@ pub struct Settings {
     pub(crate) views: Option<Views>,
     pub(crate) wait_for_all: bool,
     pub(crate) hash_interval: u32,
+    pub(crate) save_interval: u32,
     pub(crate) keep_states: u32,
     pub(crate) repair_budget: u32,
     pub(crate) timeout: Duration,
@@ -114,6 +115,7 @@ impl Settings {
             views: None,
             wait_for_all: false,
             hash_interval: 1,
+            save_interval: 1,
             keep_states: 0,
             repair_budget: 32_000,
             timeout: Duration::from_secs(5),
@@ -207,6 +209,14 @@ impl Settings {
         Self { hash_interval: ticks, ..self }
     }
 
+    /// Saves no predicted state, for worlds that are slow to save and quick to step. Confirmed
+    /// ticks run again instead: at a misprediction, or else every so many ticks, up to a second's.
+    /// All that waits for a confirmed tick comes up to that much later. Default: 1, which saves
+    /// predicted states.
+    pub fn save_interval(self, ticks: u32) -> Self {
+        Self { save_interval: ticks, ..self }
+    }
+
     /// Keeps the states of this many confirmed ticks, so that a desync is described at the very
     /// tick on which it began. It must cover a round trip. Default: 0.
     pub fn keep_states(self, ticks: u32) -> Self {
@@ -273,6 +283,7 @@ impl Settings {
         within("fixed_delay", self.fixed_delay.unwrap_or(0), 0..=self.max_delay())?;
         within("max_rewind", self.max_rewind, millis(0)..=MAX_REWIND)?;
         within("hash_interval", self.hash_interval, 1..=36_000)?;
+        within("save_interval", self.save_interval, 1..=self.tick_rate)?;
         within("keep_states", self.keep_states, 0..=1_024)?;
         within("repair_budget", self.repair_budget, 1_000..=u32::MAX)?;
         within("timeout", self.timeout, millis(500)..=millis(600_000))?;
@@ -320,8 +331,8 @@ impl Settings {
         compare! {
             topology, players, start_with, start, tick_rate, send_rate, mode, auto_threshold,
             prediction_window, fixed_delay, max_rewind, views, wait_for_all, hash_interval,
-            keep_states, repair_budget, timeout, grace, spectators, spectator_delay, message_rate,
-            first_tick, last_tick
+            save_interval, keep_states, repair_budget, timeout, grace, spectators, spectator_delay,
+            message_rate, first_tick, last_tick
         }
         None
     }

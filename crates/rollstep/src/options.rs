@@ -103,6 +103,13 @@ impl Options {
         self
     }
 
+    /// The most memory that saved predictions take, if there are more than three. One that is not
+    /// saved and comes true runs again. Default: 32 MiB.
+    pub fn max_saved_bytes(mut self, bytes: usize) -> Self {
+        self.config.max_saved_bytes = bytes;
+        self
+    }
+
     /// The most bytes a second that this machine sends to all its peers together, with every header
     /// down to IP's; at least 2,000. Transfers give way first, then repeats, and then several ticks
     /// share a datagram. The input itself, in ten datagrams a second to each peer, is sent whatever

@@ -35,21 +35,15 @@ impl Predictor for InputPredictor<'_> {
         first_late(cx).is_some()
     }
 
-    fn predict(
-        &self,
-        cx: &Context,
-        world: &dyn World,
-        settled: &RawRecord,
-        record: &mut RawRecord,
-    ) {
-        if !Arc::ptr_eq(&record.roster, &settled.roster) {
-            record.roster = settled.roster.clone();
+    fn predict(&self, cx: &Context, world: &dyn World, known: &RawRecord, record: &mut RawRecord) {
+        if !Arc::ptr_eq(&record.roster, &known.roster) {
+            record.roster = known.roster.clone();
         }
         record.advance(&[]);
         let tick = record.tick;
         let is_stepped = |seat: &&Seat| seat.peer == cx.me || !cx.settings.has_views();
-        for seat in settled.roster.active().filter(is_stepped).filter(|it| it.first_input <= tick) {
-            let bots = settled.roster.bots_of(seat);
+        for seat in known.roster.active().filter(is_stepped).filter(|it| it.first_input <= tick) {
+            let bots = known.roster.bots_of(seat);
             let own = (seat.peer == cx.me).then(|| self.controls.inputs_at(cx, tick)).flatten();
             if let Some(inputs) = own {
                 for (player, input) in inputs.filter(|(player, _)| seat.players.contains(*player)) {
@@ -72,13 +66,13 @@ impl Predictor for InputPredictor<'_> {
             } else {
                 record.guessed |= seat.players | bots;
                 let frames = cx.input_frames_of(seat.peer).filter(|_| cx.assembles_records());
-                let known = frames.map_or(settled.tick, |it| settled.tick.max(it.end() - 1));
+                let newest = frames.map_or(known.tick, |it| known.tick.max(it.end() - 1));
                 for player in seat.players | bots {
-                    guess(world, record, player, tick.since(known).max(1));
+                    guess(world, record, player, tick.since(newest).max(1));
                 }
             }
         }
-        self.outbox.predict(settled, record);
+        self.outbox.predict(known, record);
     }
 }
 

@@ -47,6 +47,7 @@ pub(crate) trait World {
     /// Whether the live world can be hashed and encoded without saving it first.
     fn is_own_snapshot(&self) -> bool;
     fn hash(&self, state: Option<&Saved>) -> u64;
+    fn clone_size(&self, state: Option<&Saved>) -> usize;
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error>;
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error>;
     fn diff(&self, left: &Saved, right: &Saved) -> Vec<Difference>;
@@ -217,6 +218,10 @@ impl<G: Game> World for Lent<'_, G> {
 
     fn hash(&self, state: Option<&Saved>) -> u64 {
         self.read(state, |snapshot| self.game.hash(snapshot))
+    }
+
+    fn clone_size(&self, state: Option<&Saved>) -> usize {
+        self.read(state, rollstep_determinism::clone_size)
     }
 
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error> {

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use rollstep_determinism::PageSet;
+
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::{Parcel, RepairOffer, RepairRequest, ToHost};
 use crate::link::{Cargo, Download};
 use crate::rate_limit::RateLimit;
-use crate::repair::{Desync, Repaired, delta};
+use crate::repair::{Desync, Repaired, delta, pages};
 use crate::timeline::{Correction, Kept, Timeline};
 use crate::{Error, Event, Tick};
 
@@ -31,8 +33,8 @@ struct Repair {
     bases: Vec<Kept>,
     bases_at_request: usize,
     offer: Option<RepairOffer>,
-    /// The own state of the offered tick, and its bytes.
-    own: Option<(Kept, Vec<u8>)>,
+    /// The own state of the offered tick, and its bytes and pages.
+    own: Option<(Kept, Vec<u8>, PageSet)>,
     delta: Option<Vec<u8>>,
     received: u64,
 }
@@ -108,9 +110,9 @@ impl RepairClient {
         if !offer.record.is_sound() || offer.record.inputs.len() != cx.settings.players {
             return cx.fail(Error::Protocol("its record is malformed"));
         }
-        if offer.state.length > cx.config.max_state_bytes as u64 {
+        if offer.size() > cx.config.max_state_bytes as u64 {
             return cx.fail(Error::StateTooLarge {
-                size: offer.state.length,
+                size: offer.size(),
                 limit: cx.config.max_state_bytes,
             });
         }
@@ -135,7 +137,7 @@ impl RepairClient {
     pub(crate) fn on_announcement(&mut self, cx: &mut Context, serial: u32, parcel: Parcel) {
         let offer = self.repair.as_ref().and_then(|repair| repair.offer.as_ref());
         let Some(offer) = offer.filter(|offer| offer.serial == serial) else { return };
-        if parcel.length > offer.state.length + 1024 {
+        if parcel.length > offer.size() + 1024 {
             return cx.fail(Error::Protocol("its repair is larger than its state"));
         }
         if let Some(host) = cx.host_peer_mut() {
@@ -163,18 +165,20 @@ impl RepairClient {
                 && (!cx.life.is_frozen() || cx.life.is_decided())
         };
         let repair = self.repair.take_if(is_ready)?;
-        let (offer, (own, own_bytes), delta) = (repair.offer?, repair.own?, repair.delta?);
+        let (offer, (own, own_bytes, mut pages), delta) =
+            (repair.offer?, repair.own?, repair.delta?);
         cx.stats.repair_bytes += repair.received;
-        let bytes =
-            delta::patch(&own_bytes, &delta, offer.state.length as usize).unwrap_or_default();
+        let patch = |delta| delta::patch(&own_bytes, delta, offer.state.length as usize).ok();
+        let bytes = pages::unpack(&delta, &mut pages).and_then(patch).unwrap_or_default();
         drop((own_bytes, delta));
-        // A signature's hashes are short, so once in a long while a wrong block passes for a right one.
-        self.needs_whole = Parcel::of(&bytes).digest != offer.state.digest;
-        if self.needs_whole {
-            self.is_requested |= repair.is_reported;
-            return None;
-        }
-        let state = world.decode(&bytes).map_err(|error| cx.fail(error)).ok()?;
+        // Short hashes were compared, so once in a long while a wrong block or page passes for a right one.
+        let may_lack_page = offer.wants_signature && offer.page_bytes > 0;
+        let decoded = (Parcel::of(&bytes).digest == offer.state.digest)
+            .then(|| pages.hold(cx.config.max_state_bytes, || world.decode(&bytes)))
+            .filter(|decoded| decoded.is_ok() || !may_lack_page);
+        self.needs_whole = decoded.is_none();
+        self.is_requested |= self.needs_whole && repair.is_reported;
+        let state = decoded?.map_err(|error| cx.fail(error)).ok()?;
         let host = Kept { record: offer.record, state };
         let desync = self.desync.take();
         let mut is_noteworthy = desync.is_some();
@@ -324,15 +328,19 @@ impl Repair {
         let own =
             Timeline::replay(cx, world, self.base_for(offer.record.tick)?, offer.record.tick)?;
         self.bases.clear();
-        let mut bytes = Vec::new();
+        let (mut bytes, mut pages) = (Vec::new(), PageSet::default());
         if offer.wants_signature {
-            bytes = world.encode(Some(&own.state)).map_err(|error| cx.fail(error)).ok()?;
+            let encoded = pages.hold(usize::MAX, || world.encode(Some(&own.state)));
+            bytes = encoded.map_err(|error| cx.fail(error)).ok()?;
+            for names in pages::names(&pages) {
+                cx.tell_host(ToHost::Pages { serial: offer.serial, names });
+            }
             cx.tell_host(ToHost::Signature {
                 serial: offer.serial,
                 signature: delta::signature(&bytes).into(),
             });
         }
-        self.own = Some((own, bytes));
+        self.own = Some((own, bytes, pages));
         Some(())
     }
 }

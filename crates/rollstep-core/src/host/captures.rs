@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, Weak};
 
+use rollstep_determinism::PageSet;
+
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::Parcel;
 use crate::record::RawRecord;
+use crate::repair::pages;
 use crate::timeline::Settled;
 use crate::{Error, Tick};
 
@@ -14,11 +17,21 @@ pub(super) struct Capture {
     pub(super) chain: u64,
     pub(super) parcel: Parcel,
     bytes: Vec<u8>,
+    /// For a repair, the pages that are not in the bytes.
+    pub(super) pages: PageSet,
 }
 
 impl Capture {
     pub(super) fn new(record: RawRecord, chain: u64, bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { record, chain, parcel: Parcel::of(&bytes), bytes })
+        Self::with_pages(record, chain, bytes, PageSet::default())
+    }
+
+    fn with_pages(record: RawRecord, chain: u64, bytes: Vec<u8>, pages: PageSet) -> Arc<Self> {
+        Arc::new(Self { record, chain, parcel: Parcel::of(&bytes), bytes, pages })
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.parcel.length + pages::size(&self.pages)
     }
 }
 
@@ -28,15 +41,21 @@ impl AsRef<[u8]> for Capture {
     }
 }
 
-/// Remembers the last capture for as long as somebody uses it.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Welcome,
+    Repair,
+}
+
+/// Remembers the last capture for each purpose, for as long as somebody uses it.
 #[derive(Default)]
 pub(super) struct Captures {
-    last: Weak<Capture>,
+    last: [Weak<Capture>; 2],
 }
 
 impl Captures {
-    pub(super) fn in_use(&self) -> Option<Arc<Capture>> {
-        self.last.upgrade()
+    pub(super) fn in_use(&self, purpose: Purpose) -> Option<Arc<Capture>> {
+        self.last[purpose as usize].upgrade()
     }
 
     /// A state from `oldest` on, which must have been simulated. An earlier one says more about
@@ -47,25 +66,29 @@ impl Captures {
         world: &dyn World,
         settled: &Settled,
         oldest: Tick,
+        purpose: Purpose,
     ) -> Result<Arc<Capture>, Error> {
         let kept = settled.recent.iter().find(|kept| kept.record.tick >= oldest);
         let record = kept.map_or(&settled.record, |kept| &kept.record);
-        if let Some(last) = self.in_use()
+        if let Some(last) = self.in_use(purpose)
             && (oldest..=record.tick).contains(&last.record.tick)
         {
             return Ok(last);
         }
-        let bytes =
-            kept.map_or_else(|| settled.encode(world), |kept| world.encode(Some(&kept.state)))?;
-        if bytes.len() > cx.config.max_state_bytes {
-            return Err(Error::StateTooLarge {
-                size: bytes.len() as u64,
-                limit: cx.config.max_state_bytes,
-            });
+        let encode =
+            || kept.map_or_else(|| settled.encode(world), |kept| world.encode(Some(&kept.state)));
+        let mut pages = PageSet::default();
+        let bytes = match purpose {
+            Purpose::Welcome => encode(),
+            Purpose::Repair => pages.hold(usize::MAX, encode),
+        }?;
+        let chain = settled.hashes.chain_through(record.tick);
+        let capture = Capture::with_pages(record.clone(), chain, bytes, pages);
+        let (size, limit) = (capture.size(), cx.config.max_state_bytes);
+        if size > limit as u64 {
+            return Err(Error::StateTooLarge { size, limit });
         }
-        let capture =
-            Capture::new(record.clone(), settled.hashes.chain_through(record.tick), bytes);
-        self.last = Arc::downgrade(&capture);
+        self.last[purpose as usize] = Arc::downgrade(&capture);
         Ok(capture)
     }
 }

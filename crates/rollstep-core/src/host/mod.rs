@@ -152,10 +152,15 @@ impl Host {
             (ToHost::Resync, _) => guest.on_resync(),
             (ToHost::AwaitOutcomes(id), _) => guest.await_outcomes(cx, id),
             // A repair would give the whole world away.
-            (ToHost::Repair(_) | ToHost::Signature { .. }, _) if cx.settings.has_views() => {
+            (ToHost::Repair(_) | ToHost::Pages { .. } | ToHost::Signature { .. }, _)
+                if cx.settings.has_views() =>
+            {
                 cx.stats.refused += 1
             }
             (ToHost::Repair(request), Some(following)) => following.repair.on_request(request),
+            (ToHost::Pages { serial, names }, Some(following)) => {
+                following.repair.on_pages(serial, &names)
+            }
             (ToHost::Signature { serial, signature }, _) => {
                 guest.on_signature(cx, serial, &signature)
             }

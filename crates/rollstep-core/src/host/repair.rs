@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::captures::{Capture, Captures};
+use super::captures::{Capture, Captures, Purpose};
 use super::guest::Guest;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::{Parcel, RepairOffer, RepairRequest, ToGuest};
 use crate::rate_limit::RateLimit;
 use crate::repair::delta;
+use crate::repair::pages::{self, Lacking, Name};
 use crate::timeline::Settled;
 use crate::{Error, PeerId, Tick};
 
@@ -30,21 +31,27 @@ const SIGNATURE_WAIT: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(super) struct PeerRepair {
     request: Option<RepairRequest>,
-    /// The state that was offered under a serial number, and when.
-    offered: Option<(u32, Arc<Capture>, Duration)>,
+    offered: Option<Offered>,
     whole_repairs_left: u8,
     was_sent_last: bool,
+}
+
+struct Offered {
+    serial: u32,
+    capture: Arc<Capture>,
+    lacking: Lacking,
+    /// A spectator's delay counts from then.
+    at: Duration,
 }
 
 impl Guest {
     pub(super) fn on_signature(&mut self, cx: &mut Context, serial: u32, signature: &[u8]) {
         let Some(repair) = self.following.as_mut().map(|it| &mut it.repair) else { return };
-        match repair.offered.take_if(|(offered, ..)| *offered == serial) {
-            Some((_, capture, offered_at)) => {
+        match repair.offered.take_if(|offered| offered.serial == serial) {
+            Some(offered) => {
                 let mut server =
                     RepairServer { cx, to: self.id, budget: &mut self.budgets.repairs };
-                let sent = server.send_delta(serial, &capture, offered_at, signature);
-                if sent > capture.parcel.length / 4 * 3 {
+                if server.send_delta(&offered, signature) > offered.capture.size() / 4 * 3 {
                     repair.whole_repairs_left = WHOLE_REPAIRS;
                 }
             }
@@ -73,6 +80,12 @@ impl PeerRepair {
         (self.request, self.offered) = (Some(request), None);
     }
 
+    pub(super) fn on_pages(&mut self, serial: u32, names: &[Name]) {
+        if let Some(offered) = self.offered.as_mut().filter(|offered| offered.serial == serial) {
+            offered.lacking.remove(names);
+        }
+    }
+
     /// The request, once it can be answered and the budget allows.
     fn take_request(
         &mut self,
@@ -81,7 +94,7 @@ impl PeerRepair {
         budget: RateLimit,
     ) -> Option<RepairRequest> {
         self.offered
-            .take_if(|(.., at)| cx.now > *at + cx.settings.spectator_delay + SIGNATURE_WAIT);
+            .take_if(|offered| cx.now > offered.at + cx.settings.spectator_delay + SIGNATURE_WAIT);
         // The match's end does not wait for a budget, so the final state comes without one.
         let is_free = settled.record.is_last() && !self.was_sent_last;
         let request = self.request.take_if(|request| {
@@ -121,9 +134,9 @@ impl RepairServer<'_> {
         let fresh = settled.tick() - u64::from(kept);
         let oldest =
             request.oldest.max(first_bad.map_or(Tick::new(0), |(tick, _)| tick)).max(fresh);
-        let capture = captures.since(cx, world, settled, oldest)?;
+        let capture = captures.since(cx, world, settled, oldest, Purpose::Repair)?;
         let wants_signature =
-            !request.whole && capture.parcel.length > SMALL_STATE && repair.whole_repairs_left == 0;
+            !request.whole && capture.size() > SMALL_STATE && repair.whole_repairs_left == 0;
         repair.whole_repairs_left = repair.whole_repairs_left.saturating_sub(1);
         let (serial, record, chain, state) =
             (request.serial, capture.record.clone(), capture.chain, capture.parcel);
@@ -139,6 +152,7 @@ impl RepairServer<'_> {
             record,
             chain,
             state,
+            page_bytes: pages::size(&capture.pages),
             outcomes,
             effects,
             wants_signature,
@@ -149,32 +163,29 @@ impl RepairServer<'_> {
                 + 128
                 + 64 * offer.record.inputs.len();
         cx.send(self.to, ToGuest::Offer(offer));
-        let now = cx.now;
+        let offered =
+            Offered { serial, lacking: Lacking::all(&capture.pages), capture, at: cx.now };
         self.charge(offer_size as u64 + state.length / WORK_PER_BYTE, LEAST_COST);
         if wants_signature {
-            repair.offered = Some((serial, capture, now));
+            repair.offered = Some(offered);
         } else {
-            self.send_delta(serial, &capture, now, &delta::signature(&[]));
+            self.send_delta(&offered, &delta::signature(&[]));
         }
         Ok(())
     }
 
-    /// Returns the delta's size. A spectator's delay counts from when the state was offered.
-    fn send_delta(
-        &mut self,
-        serial: u32,
-        capture: &Capture,
-        offered_at: Duration,
-        signature: &[u8],
-    ) -> u64 {
-        let Ok(delta) = delta::delta(signature, capture.as_ref()) else {
+    /// Returns the delta's size.
+    fn send_delta(&mut self, offered: &Offered, signature: &[u8]) -> u64 {
+        let (capture, serial) = (&*offered.capture, offered.serial);
+        let pages = offered.lacking.pack(&capture.pages);
+        let Ok(delta) = delta::delta(signature, capture.as_ref(), pages) else {
             self.cx.stats.refused += 1;
             return 0;
         };
         let parcel = Parcel::of(&delta);
         if let Some(peer) = self.cx.peers.get_mut(self.to) {
             let announcement = ToGuest::Delta { serial, parcel }.into();
-            peer.link.uploads.push(offered_at, announcement, Arc::new(delta));
+            peer.link.uploads.push(offered.at, announcement, Arc::new(delta));
             self.charge(parcel.length, Duration::ZERO);
             self.cx.stats.repairs_sent += 1;
         }

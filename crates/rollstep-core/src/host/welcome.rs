@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::captures::{Capture, Captures};
+use super::captures::{Capture, Captures, Purpose};
 use super::guest::{Following, Guest, Stage};
 use crate::commands::announce_body;
 use crate::context::Context;
@@ -94,13 +94,16 @@ impl Guest {
         let tenure = |roster: &Roster| roster.active_seat(self.id).map(Seat::tenure);
         // A delayed spectator holds on to a state for minutes, which a player would have to catch up on.
         let may_be_old = self.players.is_empty() || cx.settings.spectator_delay.is_zero();
-        let shared = captures.in_use().filter(|capture| {
+        let shared = captures.in_use(Purpose::Welcome).filter(|capture| {
             capture.record.tick + 1 >= cx.log.feed().first()
                 && (may_be_old || capture.record.tick + cx.history() >= cx.head())
                 && tenure(&capture.record.roster) == tenure(cx.roster())
                 // One who comes back after the end still has its seat, but not the input that it gave.
                 && (tenure(cx.roster()).is_none() || capture.record.tick >= self.admitted)
         });
-        shared.map_or_else(|| captures.since(cx, world, settled, settled.tick()), Ok)
+        shared.map_or_else(
+            || captures.since(cx, world, settled, settled.tick(), Purpose::Welcome),
+            Ok,
+        )
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rollstep_determinism::PageSet;
 use serde_bytes::ByteBuf;
 
 use super::dice::Dice;
@@ -12,6 +13,7 @@ use crate::link::message::{
     RepairOffer, RepairRequest, Room, ToGuest, ToHost, Vote, Welcome,
 };
 use crate::record::RawRecord;
+use crate::repair::pages::Lacking;
 use crate::wire::append;
 use crate::wire::datagram::{Datagram, Feedback};
 use crate::{Outcome, Players, Refusal, Settings};
@@ -121,7 +123,9 @@ fn record(table: &mut Table, liar: usize, dice: &mut Dice<'_>) -> RawRecord {
 
 /// A state, a repair or a command's body, whose size and content may be false.
 fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) {
-    let mut state = rollstep_determinism::encode(&table[liar].world).unwrap();
+    let (mut pages, encode) =
+        (PageSet::default(), || rollstep_determinism::encode(&table[liar].world).unwrap());
+    let mut state = if dice.flip() { pages.hold(0, encode) } else { encode() };
     dice.maybe(|dice| mangle(&mut state, dice));
     let parcel = |bytes: &[u8], dice: &mut Dice<'_>| {
         let true_one = Parcel::of(bytes);
@@ -153,13 +157,14 @@ fn transfer(table: &mut Table, liar: usize, victim: usize, dice: &mut Dice<'_>) 
                 record,
                 chain,
                 state: whole,
+                page_bytes: dice.pick([5000, 5000, 0, u64::MAX]),
                 outcomes,
                 effects,
                 wants_signature,
             };
             table.run(1);
             table.send(liar, victim, ToGuest::Offer(offer));
-            let mut delta = Vec::new();
+            let mut delta = Lacking::all(&pages).pack(&pages);
             append(&(state.len(), ByteBuf::from(state), 0, 0), &mut delta);
             dice.maybe(|dice| mangle(&mut delta, dice));
             (ToGuest::Delta { serial, parcel: parcel(&delta, dice) }.into(), delta)
@@ -236,6 +241,9 @@ fn to_host(dice: &mut Dice<'_>) -> ToHost {
             whole: dice.flip(),
             earliest: dice.flip(),
         }),
+        6 if dice.flip() => {
+            ToHost::Pages { serial, names: dice.several(|dice| [(); 4].map(|()| dice.byte())) }
+        }
         _ => {
             // Blocks of 64 bytes with hashes of 3, unless the length is mangled.
             let (blocks, mut signature) = (usize::from(dice.byte() % 40), Vec::new());

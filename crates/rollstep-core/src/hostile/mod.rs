@@ -26,7 +26,11 @@ fn settings(dice: &mut Dice<'_>) -> Settings {
     let has_views = dice.flip() && !settings.is_mesh();
     let settings = if has_views { settings.views(dice.pick([20, 5])) } else { settings };
     let mode = dice.pick([Mode::Predict, Mode::Lockstep]);
-    settings.mode(mode).keep_states(dice.pick([0, 8])).max_rewind(REWIND)
+    settings
+        .mode(mode)
+        .keep_states(dice.pick([0, 8]))
+        .save_interval(dice.pick([1, 1, 5]))
+        .max_rewind(REWIND)
 }
 
 /// A guest does what `script` says. The host and the other guest must end in one state, and with

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 use std::time::Duration;
 
+use rollstep_determinism::Paged;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -37,6 +38,8 @@ pub(super) struct Tally {
     pub(super) forgeries: u64,
     pub(super) commands: u64,
     ballast: ByteBuf,
+    /// The latest digests.
+    pages: Paged<u64>,
     /// No view has it.
     pub(super) secret: u64,
 }
@@ -62,6 +65,10 @@ impl Game for Tally {
             self.commands = self.commands.wrapping_add(1);
             self.forgeries += u64::from(command.player.is_none_or(|it| it.index() == HOST));
         }
+        self.pages
+            .get_mut(step.tick().get() as usize % 16)
+            .into_iter()
+            .for_each(|it| *it = self.digest);
         self.secret = self.secret.wrapping_mul(self.digest | 1);
         step.emit(self.secret);
         step.emit_to(step.players(), step.tick().get());
@@ -225,7 +232,11 @@ impl Table {
                 HOST => Engine::host(id(index), settings.clone(), config.clone()).unwrap(),
                 _ => Engine::join(id(index), config.clone()).unwrap(),
             },
-            world: Tally { ballast: ballast.clone(), ..Tally::default() },
+            world: Tally {
+                ballast: ballast.clone(),
+                pages: Paged::filled(0, 16),
+                ..Tally::default()
+            },
             events: Vec::new(),
             messages: Vec::new(),
             error: None,

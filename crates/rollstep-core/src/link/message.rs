@@ -71,6 +71,11 @@ pub(crate) enum ToHost {
     Resync,
     AwaitOutcomes(CommandId),
     Repair(RepairRequest),
+    /// Some of the pages that the sender has. They come before its signature.
+    Pages {
+        serial: u32,
+        names: Vec<[u8; 4]>,
+    },
     Signature {
         serial: u32,
         signature: ByteBuf,
@@ -305,13 +310,21 @@ pub(crate) struct RepairOffer {
     /// The tick that is repaired.
     pub(crate) record: RawRecord,
     pub(crate) chain: u64,
+    /// Without the pages of its paged buffers, which take `page_bytes` more.
     pub(crate) state: Parcel,
+    pub(crate) page_bytes: u64,
     /// Of the commands that the receiver may have run on a wrong state.
     pub(crate) outcomes: Vec<(CommandId, Outcome)>,
     /// Of the same ticks.
     pub(crate) effects: Vec<(Tick, Emitted)>,
     /// Otherwise the whole state follows.
     pub(crate) wants_signature: bool,
+}
+
+impl RepairOffer {
+    pub(crate) fn size(&self) -> u64 {
+        self.state.length.saturating_add(self.page_bytes)
+    }
 }
 
 /// A machine's say in an election.

@@ -39,12 +39,15 @@ pub(crate) fn signature(mine: &[u8]) -> Vec<u8> {
     out
 }
 
-/// What the signer needs to arrive at `truth`. It is at most 32 bytes longer than `truth`.
-pub(crate) fn delta(signature: &[u8], truth: &[u8]) -> Result<Vec<u8>, DeltaError> {
+/// Appends what the signer needs to arrive at `truth`, which is at most 32 bytes longer than that.
+pub(crate) fn delta(
+    signature: &[u8],
+    truth: &[u8],
+    mut out: Vec<u8>,
+) -> Result<Vec<u8>, DeltaError> {
     let theirs = Blocks::parse(signature).ok_or(DeltaError::Signature)?;
     let suffix = theirs.common_suffix(truth);
     let body = &truth[..truth.len() - suffix.len()];
-    let mut out = Vec::new();
     put_number(&mut out, truth.len());
     let (mut done, mut next_block) = (0, 0);
     while let Some((skipped, first)) = theirs.find(&body[done..], next_block) {
@@ -224,12 +227,12 @@ fn take_step<'a, 'd: 'a>(delta: &mut &'d [u8], mine: &'a [u8]) -> Option<[&'a [u
     Some([literal, mine.get(start..)?.get(..len)?])
 }
 
-fn put_number(out: &mut Vec<u8>, number: usize) {
+pub(super) fn put_number(out: &mut Vec<u8>, number: usize) {
     let mut bytes = [0; 10];
     out.extend_from_slice(postcard::to_slice(&number, &mut bytes).expect("ten bytes hold 64 bits"));
 }
 
-fn take_number(bytes: &mut &[u8]) -> Option<usize> {
+pub(super) fn take_number(bytes: &mut &[u8]) -> Option<usize> {
     let (number, rest) = postcard::take_from_bytes(bytes).ok()?;
     *bytes = rest;
     Some(number)
@@ -240,6 +243,10 @@ mod tests {
     use rollstep_determinism::Rng;
 
     use super::*;
+
+    fn delta(signature: &[u8], truth: &[u8]) -> Result<Vec<u8>, DeltaError> {
+        super::delta(signature, truth, Vec::new())
+    }
 
     /// Checks the round and returns the bytes that it cost.
     fn cost(mine: &[u8], truth: &[u8]) -> usize {

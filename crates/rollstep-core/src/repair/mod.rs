@@ -4,6 +4,7 @@
 //! own state of that tick; and the host sends what differs.
 
 pub(crate) mod delta;
+pub(crate) mod pages;
 
 use crate::game::Emitted;
 use crate::timeline::Kept;

@@ -1,20 +1,20 @@
 //! Runs the game: confirmed ticks, predicted ticks on top of them, and rollback.
 //!
-//! A state is saved when a predicted step is about to overwrite it, and to hash it if the game has no
-//! `as_snapshot`.
+//! A state is saved when a predicted step is about to overwrite it, as far as `saves.rs` allows, and
+//! to hash it if the game has no `as_snapshot`.
 
 mod effects;
 mod emissions;
 mod hashes;
-mod misses;
 mod outcomes;
+mod saves;
 mod settled;
 mod views;
 
 use std::collections::VecDeque;
 
 pub(crate) use self::effects::EffectLedger;
-use self::misses::Misses;
+use self::saves::Saves;
 pub(crate) use self::settled::{Kept, Settled};
 use crate::context::Context;
 use crate::game::world::{Observation, Saved, World};
@@ -37,8 +37,8 @@ pub(crate) trait Predictor {
     /// Whether local input has missed its tick, and so moves on with each one that is confirmed.
     fn is_late(&self, cx: &Context) -> bool;
 
-    /// Turns `record` into the best prediction of the next tick.
-    fn predict(&self, cx: &Context, world: &dyn World, settled: &RawRecord, record: &mut RawRecord);
+    /// Turns `record` into the best prediction of the next tick. `known` is the last confirmed one.
+    fn predict(&self, cx: &Context, world: &dyn World, known: &RawRecord, record: &mut RawRecord);
 }
 
 /// How far one update may go.
@@ -58,8 +58,9 @@ struct Prediction {
     /// `None` for the newest, which is the live world, and for those that were not worth saving.
     state: Option<Saved>,
     output: Output,
-    /// With a view: whether its record is the confirmed one, and the hash of its result.
+    /// Its record is the confirmed one. It waits for a view, or to run again.
     is_recorded: bool,
+    /// With a view, the hash of its result.
     hash: Option<u64>,
 }
 
@@ -87,7 +88,7 @@ pub(crate) struct Timeline {
     #[expect(clippy::vec_box, reason = "they move between the two lists on every tick")]
     spare: Vec<Box<Prediction>>,
     correction: Option<Correction>,
-    misses: Misses,
+    saves: Saves,
     was_late: bool,
     /// The furthest tick that has ever run.
     furthest: Tick,
@@ -183,7 +184,7 @@ impl Timeline {
             && self.step(cx, world, predictor, horizon)
         {
             (steps, self.stride) = (steps + 1, 1);
-            self.misses.on_new_tick();
+            self.saves.on_new_tick();
             world.observe(Observation::AfterTick(self.present()));
         }
         steps
@@ -308,8 +309,11 @@ impl Timeline {
                 break;
             }
             if !oldest.record.steps_like(&self.settled.upcoming) {
-                self.misses.on_misprediction();
+                self.saves.on_misprediction();
                 return Some(0);
+            }
+            if self.saves.may_wait(cx) && cx.head() <= self.present() {
+                break;
             }
             if oldest.state.is_none() && self.predictions.len() > 1 {
                 return Some(0);
@@ -330,7 +334,7 @@ impl Timeline {
     ) -> Option<usize> {
         for index in 0..self.predictions.len() {
             let Prediction { record: old, is_recorded, .. } = &*self.predictions[index];
-            let has_record = cx.is_viewer() && old.tick <= cx.head();
+            let has_record = old.tick <= cx.head();
             if *is_recorded || !has_record && !predictor.has_news(cx, old.tick, old.guessed) {
                 continue;
             }
@@ -341,7 +345,7 @@ impl Timeline {
             old.is_recorded = new.is_recorded;
             self.spare.push(new);
             if !is_right {
-                self.misses.on_misprediction();
+                self.saves.on_misprediction();
                 return Some(index);
             }
         }
@@ -366,12 +370,14 @@ impl Timeline {
         let mut next = if is_confirmed {
             self.spare.pop().unwrap_or_default()
         } else {
-            if self.misses.is_worth_saving(self.predictions.len()) {
+            let (settled, depth) = (self.settled.state.as_ref(), self.predictions.len());
+            if self.saves.is_worth_saving(cx, world, settled, depth) {
                 let live = self
                     .predictions
                     .back_mut()
                     .map_or(&mut self.settled.state, |last| &mut last.state);
                 live.get_or_insert_with(|| world.save());
+                self.saves.on_save(cx);
             }
             self.predict_after(self.predictions.len(), cx, world, predictor)
         };
@@ -404,22 +410,29 @@ impl Timeline {
         predictor: &impl Predictor,
     ) -> Box<Prediction> {
         let mut next = self.spare.pop().unwrap_or_default();
-        let before = count.checked_sub(1).map(|index| &self.predictions[index].record);
-        next.record.clone_from(before.unwrap_or(&self.settled.record));
+        let earlier = || self.predictions.range(..count);
+        let before = earlier().next_back().map_or(&self.settled.record, |it| &it.record);
+        let recorded = earlier().take_while(|it| it.is_recorded).last();
+        let recorded = recorded.map_or(&self.settled.record, |it| &it.record);
+        next.record.clone_from(before);
         next.is_recorded = false;
-        if !cx.is_viewer() {
-            predictor.predict(cx, world, &self.settled.record, &mut next.record);
-            return next;
-        }
-        // Its own records come ahead of the views.
-        if let Some(entries) = cx.log.feed().get(next.record.tick + 1) {
+        if before.tick == recorded.tick
+            && let Some(entries) = cx.log.feed().get(before.tick + 1)
+        {
             next.record.advance(entries);
-            cx.log.bodies.fill(&mut next.record);
-            next.is_recorded = true;
-        } else {
-            predictor.predict(cx, world, cx.log.head(), &mut next.record);
+            // A viewer is sent no body but its own.
+            next.is_recorded = cx.log.bodies.fill(&mut next.record) || cx.is_viewer();
+            if !next.is_recorded {
+                next.record.clone_from(before);
+            }
         }
-        next.record.restrict_to(cx.me);
+        if !next.is_recorded {
+            let known = if cx.is_viewer() { cx.log.head() } else { recorded };
+            predictor.predict(cx, world, known, &mut next.record);
+        }
+        if cx.is_viewer() {
+            next.record.restrict_to(cx.me);
+        }
         next
     }
 

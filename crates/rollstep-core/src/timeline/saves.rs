@@ -1,16 +1,29 @@
-//! How often predictions turn out wrong, which decides how many of their states are saved.
+//! Which predicted states are saved. One that is not, and comes true, is simulated again.
 
-/// Over about this many ticks.
+use std::time::Duration;
+
+use crate::context::Context;
+use crate::game::world::{Saved, World};
+
+/// Mispredictions are averaged over about this many ticks.
 const MEMORY: f32 = 32.0;
+/// So many predicted states are saved whatever their size. They cover a mesh's 100 ms at 60 Hz.
+const LEAST_DEPTH: usize = 3;
+/// A state's size is measured again after this long.
+const SIZE_LIFE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Misses {
+pub(super) struct Saves {
     /// The share of recent ticks that came with a misprediction.
-    share: f32,
+    misses: f32,
     has_missed: bool,
+    /// The size of a state, and until when it is believed.
+    size: (usize, Duration),
+    /// With a `save_interval`, confirmed ticks wait until then to run again.
+    next_rerun: Duration,
 }
 
-impl Misses {
+impl Saves {
     pub(super) fn on_misprediction(&mut self) {
         self.has_missed = true;
     }
@@ -18,14 +31,50 @@ impl Misses {
     pub(super) fn on_new_tick(&mut self) {
         let sample = f32::from(std::mem::take(&mut self.has_missed));
         // Without the floor, a long run of hits would decay into slow subnormal arithmetic.
-        self.share = (self.share + (sample - self.share) / MEMORY).max(1e-3);
+        self.misses = (self.misses + (sample - self.misses) / MEMORY).max(1e-3);
     }
 
-    /// Whether to save the state that is `depth` ticks past the settled one.
-    ///
-    /// While most ticks roll back, a deep state is nearly always thrown away unread. The few that
-    /// come true are simulated again instead.
-    pub(super) fn is_worth_saving(&self, depth: usize) -> bool {
-        depth <= 1 || self.share <= 0.5
+    pub(super) fn on_save(&mut self, cx: &Context) {
+        if is_sparse(cx) {
+            // Half a tick less, so that an uneven frame does not add a whole one.
+            let half_ticks = 2 * cx.settings.save_interval - 1;
+            self.next_rerun = cx.now + cx.settings.tick_length() * half_ticks / 2;
+        }
     }
+
+    /// Whether predictions that came true may still wait to be settled.
+    pub(super) fn may_wait(&self, cx: &Context) -> bool {
+        cx.now < self.next_rerun
+    }
+
+    /// Whether to save the live world, which is `depth` ticks past the settled state.
+    pub(super) fn is_worth_saving(
+        &mut self,
+        cx: &Context,
+        world: &dyn World,
+        settled: Option<&Saved>,
+        depth: usize,
+    ) -> bool {
+        match depth {
+            0 => true,
+            _ if is_sparse(cx) => false,
+            1 => true,
+            // While most ticks roll back, a deep state is nearly always thrown away unread.
+            _ if self.misses > 0.5 => false,
+            ..=LEAST_DEPTH => true,
+            _ => self.size(cx, world, settled).saturating_mul(depth) <= cx.config.max_saved_bytes,
+        }
+    }
+
+    fn size(&mut self, cx: &Context, world: &dyn World, state: Option<&Saved>) -> usize {
+        if cx.now >= self.size.1 {
+            self.size = (world.clone_size(state), cx.now + SIZE_LIFE);
+        }
+        self.size.0
+    }
+}
+
+/// A viewer's predictions are settled by views, and never run again for that.
+fn is_sparse(cx: &Context) -> bool {
+    cx.settings.save_interval > 1 && !cx.is_viewer()
 }

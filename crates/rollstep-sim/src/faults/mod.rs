@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rollstep::determinism::Rng;
-use rollstep::{Game, Observer, Status};
+use rollstep::{Game, Observer, Settings, Status};
 
 use self::plan::Plan;
 use self::storm::Storm;
@@ -44,9 +44,11 @@ pub trait Subject {
         false
     }
 
-    /// The matches' [`max_rewind`](rollstep::Settings::max_rewind). Default: 0.
-    fn max_rewind(&self) -> Duration {
-        Duration::ZERO
+    /// Adds what the game needs to the settings that the seed has picked, such as a
+    /// [`max_rewind`](Settings::max_rewind) or a [`save_interval`](Settings::save_interval) of up
+    /// to 10. Leave the others alone: the checks go by them. Default: adds nothing.
+    fn settings(&self, picked: Settings) -> Settings {
+        picked
     }
 
     /// The matches' [`views`](rollstep::Settings::views) a second. They then all have a server, and
@@ -131,7 +133,7 @@ pub struct FaultFailure {
 /// Otherwise each session must end with a reason.
 pub fn run_faults<S: Subject>(seed: u64, subject: &mut S) -> Result<FaultSummary, FaultFailure> {
     let mut plan = Plan::draw(&mut Rng::new(seed).stream(1), subject.has_lobby(), subject.views());
-    plan.settings = plan.settings.max_rewind(subject.max_rewind());
+    plan.settings = subject.settings(plan.settings);
     let mut storm = Storm::new(seed, plan);
     let result =
         catch_unwind(AssertUnwindSafe(|| run(&mut storm, subject))).unwrap_or_else(|panic| {

@@ -86,6 +86,8 @@ pub(super) struct Plan {
     pub(super) is_encrypted: bool,
     /// Everybody's cap on bytes, as a share of what the match may send.
     cap: Option<f64>,
+    /// Predictions are saved as if the state were huge.
+    is_short_of_memory: bool,
 }
 
 impl Plan {
@@ -144,6 +146,7 @@ impl Plan {
             views: views.map(|rate| rate.min(tick_rate)),
             is_encrypted,
             cap,
+            is_short_of_memory: rng.chance(0.1),
         }
     }
 
@@ -152,6 +155,9 @@ impl Plan {
             Options::new().players(players).patience(PATIENCE).input_delay(delay(rng));
         if rng.chance(0.3) {
             options = options.mode(mode(rng));
+        }
+        if self.is_short_of_memory {
+            options = options.max_saved_bytes(0);
         }
         if let Some(share) = self.cap {
             let rate = f64::from(self.machine_rate::<G>()) * share;
