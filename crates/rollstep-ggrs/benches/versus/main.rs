@@ -1,11 +1,11 @@
 //! Rollstep, ggrs and fortress-rollback side by side.
 //!
 //! `cargo bench -p rollstep-ggrs --bench versus -- [GROUP]...` runs the groups whose names contain
-//! one of the arguments, or all of them. It prints the results part of `docs/benchmarks.md`.
+//! one of the arguments, or all of them. It prints tables for `docs/benchmarks.md`.
 
 mod allocator;
 mod cpu;
-mod floor;
+mod large;
 mod real_time;
 mod report;
 mod rig;
@@ -17,13 +17,15 @@ use self::report::Report;
 
 type Group = (&'static str, fn(&mut Report));
 
-const GROUPS: [Group; 9] = [
+const GROUPS: [Group; 11] = [
     ("tiny", cpu::tiny),
     ("analog", cpu::analog),
     ("arena", cpu::arena),
     ("allocations", cpu::allocations),
-    ("large", cpu::large),
-    ("growth", cpu::growth),
+    ("growth", large::growth),
+    ("sparse", large::sparse),
+    ("paged", large::paged),
+    ("memory", large::memory),
     ("traffic", real_time::traffic),
     ("lockstep", real_time::lockstep),
     ("narrow", real_time::narrow),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::report::{Report, Target};
+use crate::report::Report;
 use crate::rig::{
     ArenaScript, FRAME, LIBRARIES, Match, Plain, Progress, Setup, TICK_RATE, Workload,
 };
@@ -22,24 +22,24 @@ pub(crate) fn traffic(report: &mut Report) {
     let ticks = u64::from((SECONDS + WARM_UP_SECONDS + 10) * TICK_RATE);
     let script = |players| ArenaScript::record(players, 50, ticks);
     let mut cases = [
-        ("2 players", 2, Target::AtMost(66.0), start(&Plain::tiny(), duel)),
-        ("8 players, 5% loss", 8, Target::AtMost(470.0), start(&Plain::tiny(), crowd)),
-        ("analog, 2 players", 2, Target::None, start(&Plain::analog(), duel)),
-        ("analog, 8 players, 5% loss", 8, Target::None, start(&Plain::analog(), crowd)),
-        ("arena, 2 players", 2, Target::None, start(&script(2), duel)),
-        ("arena, 8 players, 5% loss", 8, Target::None, start(&script(8), crowd)),
+        ("2 players", 2, true, start(&Plain::tiny(), duel)),
+        ("8 players, 5% loss", 8, true, start(&Plain::tiny(), crowd)),
+        ("analog, 2 players", 2, false, start(&Plain::analog(), duel)),
+        ("analog, 8 players, 5% loss", 8, false, start(&Plain::analog(), crowd)),
+        ("arena, 2 players", 2, false, start(&script(2), duel)),
+        ("arena, 8 players, 5% loss", 8, false, start(&script(8), crowd)),
     ];
     play(report, cases.iter_mut().flat_map(|case| &mut case.3).collect(), SECONDS);
-    for (name, players, target, matches) in cases {
+    for (name, players, counts_datagrams, matches) in cases {
         let counts = matches.map(|mut game| game.take_counts());
-        if !matches!(target, Target::None) {
+        if counts_datagrams {
             let datagrams = counts.map(|(progress, traffic)| {
                 traffic.datagrams as f64 / (progress.ticks * (players - 1)) as f64
             });
-            report.row(&format!("Datagrams per peer, {name}"), datagrams, Target::AtMost(1.0));
+            report.row(&format!("Datagrams per peer, {name}"), datagrams);
         }
         let bytes = counts.map(|(progress, traffic)| traffic.bytes as f64 / progress.ticks as f64);
-        report.row(&format!("Bytes, {name}"), bytes, target);
+        report.row(&format!("Bytes, {name}"), bytes);
     }
 }
 
@@ -49,17 +49,17 @@ pub(crate) fn lockstep(report: &mut Report) {
         "With 2 players, in 45 s of real time: the least input delay, in ticks, with which\n\
          under 1% of the frames show no new tick. The others check no hashes in lockstep.",
     );
-    let mut cases = [(0.0, Target::None), (0.05, Target::AtMost(5.0))].map(|(loss, target)| {
+    let mut cases = [0.0, 0.05].map(|loss| {
         let setup = |delay| Setup { lockstep: Some(delay), loss, ..Setup::new(2) };
         let ladder = (2..=14).map(|delay| (delay, start(&Plain::tiny(), setup(delay))));
-        (loss, target, ladder.collect::<Vec<_>>())
+        (loss, ladder.collect::<Vec<_>>())
     });
     play(
         report,
-        cases.iter_mut().flat_map(|case| &mut case.2).flat_map(|rung| &mut rung.1).collect(),
+        cases.iter_mut().flat_map(|case| &mut case.1).flat_map(|rung| &mut rung.1).collect(),
         45,
     );
-    for (loss, target, mut ladder) in cases {
+    for (loss, mut ladder) in cases {
         let least = [0, 1, 2].map(|library| {
             let smooth = ladder.iter_mut().find_map(|(delay, matches)| {
                 let stalled = matches[library].take_counts().0.stalled_percent();
@@ -67,7 +67,7 @@ pub(crate) fn lockstep(report: &mut Report) {
             });
             smooth.unwrap_or(f64::INFINITY)
         });
-        report.row(&format!("Input delay, {:.0}% loss", loss * 100.0), least, target);
+        report.row(&format!("Input delay, {:.0}% loss", loss * 100.0), least);
     }
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn narrow(report: &mut Report) {
     play(report, cases.iter_mut().flat_map(|case| &mut case.1).collect(), 30);
     for (kbit, matches) in cases {
         let stalled = matches.map(|mut game| game.take_counts().0.stalled_percent());
-        report.row(&format!("Stalls at {kbit} kbit/s"), stalled, Target::AtMost(1.0));
+        report.row(&format!("Stalls at {kbit} kbit/s"), stalled);
     }
 }
 

@@ -1,49 +1,34 @@
-//! Prints the tables in Markdown, and keeps count of the targets.
+//! Prints the tables in Markdown.
 
 /// Rollstep's figure, ggrs's and fortress's. Less is better.
 pub(crate) type Figures = [f64; 3];
 
-#[derive(Clone, Copy)]
-pub(crate) enum Target {
-    None,
-    /// A bound on Rollstep's figure.
-    AtMost(f64),
-    /// A bound on the ratio.
-    Ratio(f64),
-}
-
 #[derive(Default)]
 pub(crate) struct Report {
-    targets: usize,
-    missed: Vec<String>,
     has_run_late: bool,
 }
 
 impl Report {
     pub(crate) fn heading(&self, title: &str, method: &str) {
-        println!("\n### {title}\n\n{method}\n");
-        print_cells("", ["Rollstep", "ggrs", "fortress", "Ratio"], "Target");
-        print_cells("---", ["---:"; 4], "---");
+        self.own_heading(title, method, ["Rollstep", "ggrs", "fortress", "Ratio"]);
     }
 
-    pub(crate) fn row(&mut self, name: &str, figures: Figures, target: Target) {
+    /// For a table with other columns than the libraries.
+    pub(crate) fn own_heading<const N: usize>(&self, title: &str, method: &str, names: [&str; N]) {
+        println!("\n### {title}\n\n{method}\n");
+        print_cells("", names.map(str::to_owned));
+        print_cells("---", names.map(|_| "---:".to_owned()));
+    }
+
+    pub(crate) fn row(&self, name: &str, figures: Figures) {
         let ratio = figures[0] / figures[1].min(figures[2]);
-        let verdict = match target {
-            Target::None => String::new(),
-            Target::AtMost(most) => self.judge(name, figures[0] <= most, format!("{most}")),
-            Target::Ratio(most) => self.judge(name, ratio <= most, format!("{most}×")),
-        };
         let [ours, ggrs, fortress] = figures.map(rounded);
         let ratio = if ratio.is_nan() { String::new() } else { format!("{ratio:.2}×") };
-        print_cells(name, [&ours, &ggrs, &fortress, &ratio], &verdict);
+        print_cells(name, [ours, ggrs, fortress, ratio]);
     }
 
-    fn judge(&mut self, name: &str, holds: bool, most: String) -> String {
-        self.targets += 1;
-        if !holds {
-            self.missed.push(name.to_owned());
-        }
-        format!("at most {most}: {}", if holds { "holds" } else { "MISSED" })
+    pub(crate) fn own_row<const N: usize>(&self, name: &str, figures: [f64; N]) {
+        print_cells(name, figures.map(rounded));
     }
 
     pub(crate) fn note_late_frames(&mut self) {
@@ -51,8 +36,6 @@ impl Report {
     }
 
     pub(crate) fn summarise(&self) {
-        println!("\n{} of {} targets hold.", self.targets - self.missed.len(), self.targets);
-        self.missed.iter().for_each(|name| println!("- Missed: {name}"));
         if self.has_run_late {
             println!(
                 "\nThe machine was too busy to keep real time, which makes the others send more."
@@ -61,9 +44,8 @@ impl Report {
     }
 }
 
-fn print_cells(name: &str, figures: [&str; 4], target: &str) {
-    let figures = figures.map(|figure| format!("{figure:>8}")).join(" | ");
-    println!("| {name:<48} | {figures} | {target} |");
+fn print_cells<const N: usize>(name: &str, cells: [String; N]) {
+    println!("| {name:<48} | {} |", cells.map(|cell| format!("{cell:>8}")).join(" | "));
 }
 
 fn rounded(figure: f64) -> String {

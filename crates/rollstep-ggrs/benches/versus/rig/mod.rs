@@ -39,8 +39,8 @@ pub(crate) struct Setup {
     pub(crate) is_encrypted: bool,
     /// How many ticks ggrs and fortress may predict.
     pub(crate) window: usize,
-    /// Lets ggrs and fortress save, and so hash, only some ticks.
-    pub(crate) is_sparse: bool,
+    /// Has everybody save only some ticks, and hash at most one in this many.
+    pub(crate) sparse: Option<u32>,
 }
 
 impl Setup {
@@ -52,7 +52,7 @@ impl Setup {
             uplink_kbit: None,
             is_encrypted: false,
             window: 8,
-            is_sparse: false,
+            sparse: None,
         }
     }
 
@@ -68,7 +68,7 @@ impl Setup {
         if library == Library::Rollstep {
             return self;
         }
-        let shortest = if self.is_sparse { self.window } else { 1 };
+        let shortest = if self.sparse.is_some() { self.window } else { 1 };
         let mut setups = (shortest..=16).map(|window| Self { window, ..self });
         setups.find(runs_freely).expect("some window is long enough")
     }
@@ -81,6 +81,13 @@ trait Machine {
 
     /// Reads the network between two frames, if that helps the library.
     fn poll(&mut self) {}
+
+    /// Only Rollstep has repairs.
+    fn request_repair(&mut self) {}
+
+    fn repairs(&self) -> u64 {
+        0
+    }
 
     /// Does what a game does once per drawn frame, and returns the tick that the world is at.
     fn frame(&mut self, now: Duration) -> u64;
@@ -166,6 +173,23 @@ impl Match {
                 *shown = tick;
             }
         }
+    }
+
+    pub(crate) fn lose_all_for(&mut self, frames: u64) {
+        self.link.set_loss(1.0);
+        self.play(frames);
+        self.link.set_loss(0.0);
+    }
+
+    /// Has a guest ask for a repair, and returns the frames until it is done.
+    pub(crate) fn repair(&mut self) -> u64 {
+        let before = self.machines[1].0.repairs();
+        self.machines[1].0.request_repair();
+        let is_done = |_: &u64| {
+            self.play(1);
+            self.machines[1].0.repairs() > before
+        };
+        (1..600).find(is_done).expect("the repair ends")
     }
 
     /// What has happened since the last call.

@@ -10,7 +10,7 @@ use fortress_rollback::{
 };
 use rollstep::Save;
 
-use super::on_ggrs::save;
+use super::on_ggrs::Saver;
 use super::{Machine, PATIENCE, Port, Setup, Workload};
 
 impl NonBlockingSocket<u8> for Port {
@@ -41,6 +41,7 @@ struct OnFortress<W: Workload> {
     me: usize,
     delay: u64,
     tick: u64,
+    saver: Saver,
 }
 
 pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box<dyn Machine> {
@@ -58,7 +59,11 @@ pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box
         .with_input_delay(delay as usize)
         .unwrap()
         .with_max_prediction_window(if setup.lockstep.is_some() { 0 } else { setup.window })
-        .with_save_mode(if setup.is_sparse { SaveMode::Sparse } else { SaveMode::EveryFrame })
+        .with_save_mode(if setup.sparse.is_some() {
+            SaveMode::Sparse
+        } else {
+            SaveMode::EveryFrame
+        })
         .with_desync_detection_mode(DesyncDetection::On { interval: 1 })
         .with_disconnect_timeout(PATIENCE);
     for player in 0..setup.players {
@@ -66,7 +71,15 @@ pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box
         builder = builder.add_player(kind, PlayerHandle::new(player)).unwrap();
     }
     let (session, world) = (builder.start_p2p_session(port).unwrap(), workload.world());
-    Box::new(OnFortress { session, world, workload, me, delay: delay.into(), tick: 0 })
+    Box::new(OnFortress {
+        session,
+        world,
+        workload,
+        me,
+        delay: delay.into(),
+        tick: 0,
+        saver: Saver::new(setup),
+    })
 }
 
 impl<W: Workload> Machine for OnFortress<W> {
@@ -86,8 +99,8 @@ impl<W: Workload> Machine for OnFortress<W> {
             match request {
                 FortressRequest::SaveGameState { cell, frame } => {
                     let old = cell.data().and_then(|mut old| old.as_mut_dangerous().take());
-                    let (snapshot, checksum) = save(&self.world, old);
-                    cell.save(frame, Some(Some(snapshot)), Some(checksum));
+                    let (snapshot, checksum) = self.saver.save(&self.world, self.tick, old);
+                    cell.save(frame, Some(Some(snapshot)), checksum);
                 }
                 FortressRequest::LoadGameState { cell, frame } => {
                     self.world.load(cell.data().unwrap().as_ref().unwrap());

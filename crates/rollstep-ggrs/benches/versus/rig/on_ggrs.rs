@@ -45,6 +45,7 @@ struct OnGgrs<W: Workload> {
     me: usize,
     delay: u64,
     tick: u64,
+    saver: Saver,
 }
 
 pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box<dyn Machine> {
@@ -54,7 +55,7 @@ pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box
         .unwrap()
         .with_input_delay(delay as usize)
         .with_max_prediction_window(if setup.lockstep.is_some() { 0 } else { setup.window })
-        .with_sparse_saving_mode(setup.is_sparse)
+        .with_sparse_saving_mode(setup.sparse.is_some())
         .with_desync_detection_mode(DesyncDetection::On { interval: 1 })
         .with_disconnect_timeout(PATIENCE);
     for player in 0..setup.players {
@@ -62,7 +63,15 @@ pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box
         builder = builder.add_player(kind, player).unwrap();
     }
     let (session, world) = (builder.start_p2p_session(port).unwrap(), workload.world());
-    Box::new(OnGgrs { session, world, workload, me, delay: delay.into(), tick: 0 })
+    Box::new(OnGgrs {
+        session,
+        world,
+        workload,
+        me,
+        delay: delay.into(),
+        tick: 0,
+        saver: Saver::new(setup),
+    })
 }
 
 impl<W: Workload> Machine for OnGgrs<W> {
@@ -82,8 +91,8 @@ impl<W: Workload> Machine for OnGgrs<W> {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
                     let old = cell.data().and_then(|mut old| old.as_mut_dangerous().take());
-                    let (snapshot, checksum) = save(&self.world, old);
-                    cell.save(frame, Some(Some(snapshot)), Some(checksum));
+                    let (snapshot, checksum) = self.saver.save(&self.world, self.tick, old);
+                    cell.save(frame, Some(Some(snapshot)), checksum);
                 }
                 GgrsRequest::LoadGameState { cell, frame } => {
                     self.world.load(cell.data().unwrap().as_ref().unwrap());
@@ -104,15 +113,33 @@ impl<W: Workload> Machine for OnGgrs<W> {
     }
 }
 
-/// A snapshot and its checksum, which both ggrs and fortress need with every save.
-pub(super) fn save<G: Game>(world: &G, old: Option<G::Snapshot>) -> (G::Snapshot, u128) {
-    let snapshot = match old {
-        Some(mut snapshot) => {
-            world.save_into(&mut snapshot);
-            snapshot
-        }
-        None => world.save(),
-    };
-    let checksum = world.hash(&snapshot).into();
-    (snapshot, checksum)
+/// Makes the snapshots of ggrs and fortress, which need a checksum along with each.
+pub(super) struct Saver {
+    hash_interval: Option<u32>,
+    hashes: u64,
+}
+
+impl Saver {
+    pub(super) fn new(setup: Setup) -> Self {
+        Self { hash_interval: setup.sparse, hashes: 0 }
+    }
+
+    pub(super) fn save<G: Game>(
+        &mut self,
+        world: &G,
+        tick: u64,
+        old: Option<G::Snapshot>,
+    ) -> (G::Snapshot, Option<u128>) {
+        let snapshot = match old {
+            Some(mut snapshot) => {
+                world.save_into(&mut snapshot);
+                snapshot
+            }
+            None => world.save(),
+        };
+        let is_due = self.hash_interval.is_none_or(|it| self.hashes * u64::from(it) <= tick);
+        self.hashes += u64::from(is_due);
+        let checksum = is_due.then(|| world.hash(&snapshot).into());
+        (snapshot, checksum)
+    }
 }

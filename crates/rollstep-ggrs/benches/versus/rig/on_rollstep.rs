@@ -1,4 +1,4 @@
-//! A machine that runs Rollstep, with its default settings.
+//! A machine that runs Rollstep, with its default settings unless it saves sparsely.
 
 use std::hint::black_box;
 use std::io;
@@ -25,6 +25,9 @@ impl Transport for Port {
     }
 }
 
+/// As often as the others run again, with their window of 8 ticks and 4 on the link.
+const SAVE_INTERVAL: u32 = 4;
+
 struct OnRollstep<W: Workload> {
     session: Session<W::Game, Port>,
     world: W::Game,
@@ -38,6 +41,10 @@ pub(super) fn machine<W: Workload>(port: Port, workload: W, setup: Setup) -> Box
         Some(delay) => Settings::mesh(setup.players).mode(Mode::Lockstep).fixed_delay(delay),
         None => Settings::mesh(setup.players),
     };
+    let settings = match setup.sparse {
+        Some(interval) => settings.save_interval(SAVE_INTERVAL).hash_interval(interval),
+        None => settings,
+    };
     let session = match port.address {
         0 => Session::host_with(port, settings, options),
         _ => Session::join_with(port, 0, options),
@@ -49,6 +56,14 @@ impl<W: Workload> Machine for OnRollstep<W> {
     fn connect(&mut self, now: Duration) -> bool {
         self.frame(now);
         self.session.status() == Status::Playing
+    }
+
+    fn request_repair(&mut self) {
+        self.session.request_repair();
+    }
+
+    fn repairs(&self) -> u64 {
+        self.session.stats().repairs
     }
 
     fn frame(&mut self, now: Duration) -> u64 {

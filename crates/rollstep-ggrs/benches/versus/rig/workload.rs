@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use arena_rules::{Arena, Bot, Input, World};
-use rollstep::determinism::{field, hash_pod};
+use rollstep::determinism::{Paged, field, hash, hash_pod};
 use rollstep::{Game, Player, Players, Record, Save, Step, Tick};
 use rollstep_ggrs::{Carries, Packed};
 use serde::de::DeserializeOwned;
@@ -46,18 +46,34 @@ struct Counters {
     are_hashes_spoilt: Cell<bool>,
 }
 
-/// A block of plain data with a step that costs next to nothing, and a 4-byte input.
+/// What a step writes, besides a word for each player.
+#[derive(Clone, Copy)]
+enum Changes {
+    /// A word in each of so many pages, which are others on each tick.
+    Pages(usize),
+    All,
+}
+
+/// A block of plain data, and a 4-byte input.
 #[derive(Clone)]
 pub(crate) struct Plain {
     bytes: usize,
     is_analog: bool,
+    is_paged: bool,
+    changes: Changes,
     counters: Rc<Counters>,
 }
 
 impl Plain {
     /// One byte of each player's input changes every 10 ticks, on a different tick for each.
     pub(crate) fn new(bytes: usize) -> Self {
-        Self { bytes, is_analog: false, counters: Rc::default() }
+        Self {
+            bytes,
+            is_analog: false,
+            is_paged: false,
+            changes: Changes::Pages(0),
+            counters: Rc::default(),
+        }
     }
 
     pub(crate) fn tiny() -> Self {
@@ -67,6 +83,19 @@ impl Plain {
     /// Two more bytes, a stick, change on every tick.
     pub(crate) fn analog() -> Self {
         Self { is_analog: true, ..Self::tiny() }
+    }
+
+    pub(crate) fn paged(self) -> Self {
+        Self { is_paged: true, ..self }
+    }
+
+    /// The players' page is one of them.
+    pub(crate) fn changing_pages(self, pages: usize) -> Self {
+        Self { changes: Changes::Pages(pages - 1), ..self }
+    }
+
+    pub(crate) fn all_changing(self) -> Self {
+        Self { changes: Changes::All, ..self }
     }
 
     /// From now on no two hashes are equal.
@@ -93,8 +122,13 @@ impl Workload for Plain {
 
     fn world(&self) -> Block {
         // Not zeros, which the system would map to one shared page.
-        let words = (0..self.bytes as u32 / 4).map(|index| index % 251).collect();
-        Block { state: Words(words), counters: self.counters.clone() }
+        let words = (0..self.bytes as u32 / 4).map(|index| index % 251 + index / 1024);
+        let state = if self.is_paged {
+            Words::Paged(words.collect())
+        } else {
+            Words::Flat(words.collect())
+        };
+        Block { state, changes: self.changes, counters: self.counters.clone() }
     }
 
     fn input(&self, player: usize, tick: u64) -> [u8; 4] {
@@ -111,19 +145,59 @@ impl Workload for Plain {
         last
     }
 
-    fn advance(world: &mut Block, _: u64, inputs: impl Iterator<Item = [u8; 4]>) {
+    fn advance(world: &mut Block, tick: u64, inputs: impl Iterator<Item = [u8; 4]>) {
         world.counters.steps.update(|count| count + 1);
-        for (word, input) in world.state.0.iter_mut().zip(inputs) {
+        for (word, input) in world.state.page_mut(0).iter_mut().zip(inputs) {
             *word = word.wrapping_mul(31).wrapping_add(u32::from_le_bytes(input));
+        }
+        let (pages, news) = (world.state.pages(), world.state.page_mut(0)[0] | 1);
+        match world.changes {
+            Changes::Pages(count) => (0..count).for_each(|index| {
+                let page = 1 + (tick as usize * 97 + index * (pages / count)) % (pages - 1);
+                world.state.page_mut(page)[7] ^= news;
+            }),
+            Changes::All => (1..pages).for_each(|page| {
+                let words = world.state.page_mut(page);
+                words.iter_mut().for_each(|word| *word = word.wrapping_add(news | 0x0101_0101));
+            }),
         }
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Words(#[serde(with = "field::pod")] Vec<u32>);
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Words {
+    Flat(#[serde(with = "field::pod")] Vec<u32>),
+    Paged(Paged<u32>),
+}
+
+impl Words {
+    const PAGE_LEN: usize = Paged::<u32>::PAGE_LEN;
+
+    fn pages(&self) -> usize {
+        match self {
+            Self::Flat(words) => words.len() / Self::PAGE_LEN,
+            Self::Paged(words) => words.pages().len(),
+        }
+    }
+
+    fn page_mut(&mut self, page: usize) -> &mut [u32] {
+        match self {
+            Self::Flat(words) => words.chunks_mut(Self::PAGE_LEN).nth(page).unwrap(),
+            Self::Paged(words) => words.page_mut(page),
+        }
+    }
+
+    fn copy_from(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::Flat(words), Self::Flat(others)) => words.clone_from(others),
+            (words, others) => *words = others.clone(),
+        }
+    }
+}
 
 pub(crate) struct Block {
     state: Words,
+    changes: Changes,
     counters: Rc<Counters>,
 }
 
@@ -137,7 +211,11 @@ impl Game for Block {
     fn hash(&self, snapshot: &Words) -> u64 {
         let Counters { hashes, are_hashes_spoilt, .. } = &*self.counters;
         hashes.update(|count| count + 1);
-        if are_hashes_spoilt.get() { hashes.get() } else { hash_pod(&snapshot.0) }
+        match snapshot {
+            _ if are_hashes_spoilt.get() => hashes.get(),
+            Words::Flat(words) => hash_pod(words),
+            Words::Paged(words) => hash(words),
+        }
     }
 }
 
@@ -145,19 +223,19 @@ impl Save for Block {
     type Snapshot = Words;
 
     fn save(&self) -> Words {
-        let mut snapshot = Words(Vec::new());
+        let mut snapshot = Words::Flat(Vec::new());
         self.save_into(&mut snapshot);
         snapshot
     }
 
     fn save_into(&self, snapshot: &mut Words) {
         self.counters.saves.update(|count| count + 1);
-        snapshot.0.clone_from(&self.state.0);
+        snapshot.copy_from(&self.state);
     }
 
     fn load(&mut self, snapshot: &Words) {
         self.counters.loads.update(|count| count + 1);
-        self.state.0.clone_from(&snapshot.0);
+        self.state.copy_from(snapshot);
     }
 
     fn as_snapshot(&self) -> Option<&Words> {
