@@ -94,6 +94,43 @@ fn a_match_starts_once_enough_are_in_and_every_player_is_ready() {
 }
 
 #[test]
+fn the_host_can_answer_what_is_asked_along_with_the_last_readiness() {
+    each_netcode(3, |settings| {
+        for last in [0, 1] {
+            let (mut sim, ids) =
+                in_lobby::<2>(settings.clone().start_with(2).start(Start::WhenReady));
+            ready_up(&mut sim, &[ids[1 - last]]);
+            sim[ids[last]].session.request_slots(slots([2])).unwrap();
+            sim[ids[last]].session.set_ready(true).unwrap();
+            let is_request = |event: &Event| matches!(event, Event::SlotsRequested { .. });
+            let updated = |sim: &mut Sim| sim.step(secs(60)) == Some(ids[0]);
+            while !(updated(&mut sim) && count(&sim[ids[0]], is_request) > 0) {}
+            let asker = sim[ids[last]].session.id();
+            sim[ids[0]].session.set_slots(asker, slots([2])).unwrap();
+            await_play(&mut sim, secs(2));
+            assert_eq!(sim[ids[last]].session.local_players(), slots([2]));
+        }
+    });
+}
+
+#[test]
+fn a_vote_for_a_rematch_counts_from_the_event_of_the_end_on() {
+    each_netcode(2, |settings| {
+        let (mut sim, ids) = playing::<2>(settings, round_trip(150));
+        sim[ids[0]].session.end().unwrap();
+        sim.run_until(secs(3), |sim| {
+            for id in ids {
+                if sim[id].events.drain(..).any(|event| matches!(event, Event::Ended { .. })) {
+                    sim[id].session.set_ready(true).unwrap();
+                }
+            }
+            false
+        });
+        assert_eq!(listed(&sim, ids).map(|(_, is_ready)| is_ready), [true; 2]);
+    });
+}
+
+#[test]
 fn a_lobby_stays_open_for_an_hour_unless_the_host_has_less_patience() {
     let (mut sim, [host, guest]) = in_lobby(Settings::mesh(2).start(Start::ByHand));
     [host, guest].iter().for_each(|&id| sim[id].set_frame_rate(10));

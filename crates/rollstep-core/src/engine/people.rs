@@ -46,7 +46,10 @@ impl<G: Game> Engine<G> {
 
     /// Says whether this machine is ready for the next match.
     pub fn set_ready(&mut self, is_ready: bool) -> Result<(), Error> {
-        if !matches!(self.status(), Status::Connecting | Status::Lobby { .. } | Status::Ended) {
+        let is_over = self.core.ending.is_finished();
+        if !is_over
+            && !matches!(self.status(), Status::Connecting | Status::Lobby { .. } | Status::Ended)
+        {
             return Err(Error::NotNow("readiness counts only before a match, or after its end"));
         }
         let ready_for = self.settings().map(rollstep_determinism::hash);

@@ -38,6 +38,8 @@ pub(super) struct Account {
     pub(super) profiles: ProfileList,
     proposals: ProfileList,
     pub(super) is_ready: bool,
+    /// It has asked for slots or a profile, and the game has had no chance to answer.
+    pub(super) is_asking: bool,
     /// The game has chosen its slots, or it has played in them, so no save may move it.
     pub(super) is_placed: bool,
     /// The hook has chosen its slots, so only the hook may choose others.
@@ -90,12 +92,14 @@ impl Guest {
             account.is_ready = is_ready.unwrap_or(account.is_ready);
         }
         if let Some(players) = slots.filter(|&slots| slots != self.players) {
+            account.is_asking = true;
             cx.events.push(Event::SlotsRequested { peer: self.id, players });
         }
         for (place, profile) in
             profiles.iter().filter(|(place, _)| *place < self.players.len().max(1))
         {
             account.proposals.set(place, Some(profile.clone()));
+            account.is_asking = true;
             // An id stays with its machine when slots change.
             let player = self.players.iter().nth(place).filter(|_| place > 0);
             cx.events

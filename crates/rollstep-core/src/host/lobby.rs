@@ -82,10 +82,14 @@ impl Host {
         timeline: &mut Timeline,
     ) {
         let (present, needed) = (self.promised().len(), cx.settings.start_with);
-        let are_ready = || self.everybody().all(|it| it.account.is_ready || it.players.is_empty());
+        let mut are_ready = true;
+        for guest in self.everybody_mut() {
+            let is_asking = std::mem::take(&mut guest.account.is_asking);
+            are_ready &= guest.account.is_ready && !is_asking || guest.players.is_empty();
+        }
         let (is_due, patience) = match cx.settings.start {
             Start::OnArrival => (self.lobby.is_rematch || present >= needed, DEFAULT_PATIENCE),
-            Start::WhenReady => (present >= needed.max(1) && are_ready(), Duration::MAX),
+            Start::WhenReady => (present >= needed.max(1) && are_ready, Duration::MAX),
             Start::ByHand => (false, Duration::MAX),
         };
         if self.lobby.must_start || is_due {
