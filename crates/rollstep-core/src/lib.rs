@@ -61,3 +61,9 @@ pub use messenger::Message;
 pub use moment::Moment;
 pub use settings::{Mode, Settings, Start, Topology};
 pub use stats::{PeerStats, Stats, Status, Waiting};
+
+/// For `rollstep` alone, which requires this very version. Any release may change it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::game::is_in_view;
+}

@@ -247,6 +247,7 @@ impl<G: Game, O: Observer<G> + Default> Simulation<G, O> {
 
     /// Checks that all machines confirmed the same records, and that each of their hashes equals
     /// that of a plain loop over those records from `world`, the state that the match began with.
+    /// That is one match: call [`restart_history`](Self::restart_history) before a rematch.
     /// Of a client with a view, it checks what that knows of the records: its own input.
     pub fn check(&self, world: G) -> Result<(), Divergence> {
         self.check_but(world, |_, _| false)

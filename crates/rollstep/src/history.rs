@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::{fmt, mem};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::motion::{add_scaled, difference, is_teleport};
 use crate::{Game, Moment, Player, Step, Tick};
@@ -18,7 +18,8 @@ struct Entry<Id, const N: usize> {
 }
 
 /// The positions of a game's targets over the last [`max_rewind`](crate::Settings::max_rewind).
-/// Keep it in the world, so that rollbacks, repairs, joiners and replays have it too.
+/// Keep it in the world, so that rollbacks, repairs, joiners and replays have it too. In a
+/// [view](crate::View::predicted) it is sent empty.
 ///
 /// A position is `N` numbers, all of which are blended between ticks. Add one for whatever else a
 /// hitbox depends on, such as its height.
@@ -55,11 +56,20 @@ struct Entry<Id, const N: usize> {
 pub struct History<Id, const N: usize = 2> {
     teleport_distance: f32,
     /// By tick, and then by id.
+    #[serde(serialize_with = "unless_in_view")]
     entries: Vec<Entry<Id, N>>,
     /// The buffers of clones that were dropped. A world that derives `Clone` is saved through
     /// `clone` and never `clone_from`, and would allocate each time.
     #[serde(skip)]
     spare: Arc<Mutex<Vec<Vec<Entry<Id, N>>>>>,
+}
+
+/// A history in a predicted part would tell where hidden targets have just been.
+fn unless_in_view<T: Serialize, S: Serializer>(
+    entries: &[T],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(if rollstep_core::__private::is_in_view() { &[] } else { entries })
 }
 
 impl<Id: Ord, const N: usize> History<Id, N> {

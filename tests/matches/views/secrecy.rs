@@ -1,15 +1,22 @@
 //! What a client is sent does not depend on what it can't see.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
 use rollstep::determinism::{Rng, hash};
 use rollstep::transport::Transport;
-use rollstep::{Event, Options, Player, Session, Settings, Status};
-use rollstep_tests::{Field, Order, Pad};
+use rollstep::{
+    Effect, EffectEvent, Event, Game, History, Options, Player, Players, Session, Settings, Status,
+    Step, View,
+};
+use rollstep_sim::Simulation;
+use rollstep_tests::{Field, Order, Pad, Sound};
+use serde::{Deserialize, Serialize};
+
+use crate::setup::secs;
 
 const FRAME: Duration = Duration::from_micros(16_667);
 const SERVER: usize = 0;
@@ -122,4 +129,49 @@ fn two_matches_that_differ_only_in_what_is_hidden_send_a_client_the_same_bytes()
     // The comparison does notice.
     assert_eq!(are_same(&viewed, 5000), [false; 2]);
     assert_eq!(are_same(&whole, 50), [false; 2]);
+}
+
+#[test]
+fn a_host_with_a_player_gets_only_the_effects_of_its_own_view() {
+    for (spacing, expected) in [(10, vec![0, 1]), (1000, vec![0])] {
+        let mut sim = Simulation::new(1);
+        let field = Field { spacing, ..Field::new(0) };
+        let host = sim.host(field, Settings::server(2).views(20), Options::new()).unwrap();
+        sim.join(Field::default(), host, Options::new()).unwrap();
+        sim.set_inputs(|_, tick, _| Pad { stick: 0, presses: (tick.get() % 20 == 0).into() });
+        sim.run_for(secs(3));
+        let clappers = sim[host].session.effects().filter_map(|event| match event {
+            EffectEvent::Show(Effect { value: Sound::Clap(player, _), .. }) => Some(player.index()),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(BTreeSet::from_iter(clappers)), expected);
+    }
+}
+
+/// Forgets to take the history out of the predicted part.
+#[derive(Clone, Serialize, Deserialize)]
+struct Careless(History<u8>);
+
+impl Game for Careless {
+    type Input = ();
+
+    fn step(&mut self, step: &mut Step<Self>) {
+        self.0.record(step, [(0, [1.0, 2.0])]);
+    }
+
+    fn view(&self, _: Players, out: &mut View<Self>) {
+        out.predicted(self.clone());
+    }
+}
+
+#[test]
+fn a_history_stays_on_the_server() {
+    let (mut sim, empty) = (Simulation::new(1), Careless(History::new(2.0)));
+    let settings = Settings::server(2).views(20).max_rewind(secs(1));
+    let host = sim.host(empty.clone(), settings, Options::new()).unwrap();
+    let client = sim.join(empty.clone(), host, Options::new()).unwrap();
+    sim.run_for(secs(3));
+    assert!(sim[client].session.tick().get() > 100);
+    assert!(sim[client].world.0 == empty.0 && sim[host].world.0 != empty.0);
+    sim.check(empty).unwrap();
 }

@@ -19,8 +19,8 @@ pub use self::observer::{Cause, Confirmed, ConfirmedState, Observer};
 pub use self::step::{Command, Step};
 pub(crate) use self::step::{Emitted, Output, Payload};
 pub use self::tick_record::{Record, StepOutcome};
-pub use self::view::View;
 pub(crate) use self::view::{Listing, RawView, Row};
+pub use self::view::{View, is_in_view};
 use crate::{Player, Players};
 
 /// A deterministic simulation: the same state and the same inputs give the same next state, on

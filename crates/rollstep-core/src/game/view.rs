@@ -1,16 +1,44 @@
 //! What a game puts into a client's view.
 
+use std::cell::Cell;
+
 use rollstep_determinism::words;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::codec::encode;
+use super::codec::{encode, encode_up_to};
 use super::{Effects, Emitted, Entities, Game};
-use crate::limits::{MAX_ENTITY_ID_NUMBERS, MAX_ENTITY_NUMBERS, MAX_VIEW_ENTITIES};
+use crate::limits::{
+    MAX_ENTITY_ID_NUMBERS, MAX_ENTITY_NUMBERS, MAX_PREDICTED_BYTES, MAX_VIEW_ENTITIES,
+};
 use crate::{Error, Players, Tick};
 
 /// The lowest and the highest. Their ratio bounds how long an entity can wait.
 const PRIORITIES: (f32, f32) = (0.1, 100.0);
+
+thread_local! {
+    static IS_IN_VIEW: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether what is being serialized goes to a viewer, and so must leave out what is the server's alone.
+pub fn is_in_view() -> bool {
+    IS_IN_VIEW.get()
+}
+
+/// Serializes a predicted part.
+pub(super) fn encode_part(part: &(impl Serialize + DeserializeOwned)) -> Result<Vec<u8>, Error> {
+    struct Reset;
+
+    impl Drop for Reset {
+        fn drop(&mut self) {
+            IS_IN_VIEW.set(false);
+        }
+    }
+
+    let _reset = Reset;
+    IS_IN_VIEW.set(true);
+    encode_up_to("predicted part", part, MAX_PREDICTED_BYTES)
+}
 
 /// One entity of a [`Listing`].
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use super::{
     Cause, Confirmed, ConfirmedState, Emitted, Game, Observer, Output, RawView, Save, Sightings,
     Step, View,
 };
-use crate::limits::{MAX_DIFFERENCES, MAX_PREDICTED_BYTES, tidy};
+use crate::limits::{MAX_DIFFERENCES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
 use crate::{Error, Player, Players, Tick};
@@ -246,7 +246,7 @@ impl<G: Game> World for Lent<'_, G> {
         out: &mut RawView,
     ) -> Result<(), Error> {
         let part = View::run(self.game, viewer, emitted, out)?;
-        out.predicted = codec::encode_up_to("predicted part", &part, MAX_PREDICTED_BYTES)?;
+        out.predicted = super::view::encode_part(&part)?;
         Ok(())
     }
 

@@ -62,9 +62,14 @@ pub(crate) struct EffectLedger {
 }
 
 impl EffectLedger {
-    pub(crate) fn add(&mut self, tick: Tick, emitted: &[Emitted], is_tentative: bool) {
+    pub(crate) fn add<'a>(
+        &mut self,
+        tick: Tick,
+        emitted: impl IntoIterator<Item = &'a Emitted>,
+        is_tentative: bool,
+    ) {
         let audience = self.audience;
-        for emitted in emitted.iter().filter(|it| audience.is_none_or(|own| it.is_for(own))) {
+        for emitted in emitted.into_iter().filter(|it| audience.is_none_or(|own| it.is_for(own))) {
             while self.open.get(self.first_in_doubt).is_some_and(|open| !open.is_in_doubt) {
                 self.first_in_doubt += 1;
             }

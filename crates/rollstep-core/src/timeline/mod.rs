@@ -262,7 +262,7 @@ impl Timeline {
             self.effects.roll_back_to(self.vouched);
             // The ticks before the host's state can't run again, so its effects stand in for them.
             for (tick, emitted) in effects.iter().filter(|(tick, _)| *tick > self.vouched) {
-                self.effects.add(*tick, std::slice::from_ref(emitted), false);
+                self.effects.add(*tick, [emitted], false);
             }
             self.effects.rebuild();
             self.truncate(0);
@@ -388,12 +388,16 @@ impl Timeline {
         if let Some(fault) = next.output.fault.take() {
             cx.fail(fault);
         }
-        if tick > self.vouched {
-            let is_tentative = !is_confirmed && predictor.is_tentative(cx, &next.record);
-            self.effects.add(tick, &next.output.effects, is_tentative);
-        }
         if is_confirmed {
             self.settled.advance(cx, world, None, &next.output);
+        }
+        if tick > self.vouched {
+            let is_tentative = !is_confirmed && predictor.is_tentative(cx, &next.record);
+            let effects = next.output.effects.iter().enumerate();
+            let shown = effects.filter(|(index, _)| !self.settled.hides_effect(*index));
+            self.effects.add(tick, shown.map(|(_, emitted)| emitted), is_tentative);
+        }
+        if is_confirmed {
             self.spare.push(next);
         } else {
             self.predictions.push_back(next);

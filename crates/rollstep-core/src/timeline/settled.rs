@@ -156,12 +156,19 @@ impl Settled {
     /// A server with a player has a view too, so that a game draws the same way everywhere.
     pub(super) fn view_own(&mut self, cx: &mut Context, world: &dyn World) {
         let players = self.record.roster.players_of(cx.me);
+        self.own_view.effects.clear();
         if cx.makes_views() && !players.is_empty() {
-            match world.view(players, &[], &mut self.own_view) {
+            let newest = self.unviewed.partition_point(|(tick, _)| *tick < self.record.tick);
+            match world.view(players, &self.unviewed[newest..], &mut self.own_view) {
                 Ok(()) => self.entities.replace(&self.own_view.entities, self.record.tick),
                 Err(error) => cx.fail(error),
             }
         }
+    }
+
+    /// Whether this machine's own view hides the effect at `index` among those of this tick.
+    pub(super) fn hides_effect(&self, index: usize) -> bool {
+        self.own_view.effects.get(index) == Some(&false)
     }
 
     /// Every viewer has just been given the view that it was due.

@@ -88,7 +88,7 @@ impl Timeline {
         if through > self.vouched {
             self.effects.doubt_through(through);
             while let Some((tick, emitted)) = arrivals.take_effect(through) {
-                self.effects.add(tick, std::slice::from_ref(&emitted), false);
+                self.effects.add(tick, [&emitted], false);
             }
             self.vouched = through;
         }
