@@ -5,7 +5,7 @@
 //!   say what counts.
 //! - [`encode()`] and [`decode()`] turn a state into bytes and back. [`encode_checked`] also refuses a type that would
 //!   misread them.
-//! - [`Shared`] and [`SharedMap`] make a large world cheap to clone and hash.
+//! - [`Shared`], [`SharedMap`] and [`Paged`] make a large world cheap to clone and hash.
 //!
 //! ```
 //! use rollstep_determinism::{diff, hash};
@@ -31,6 +31,7 @@ mod hash;
 mod marks;
 pub mod math;
 mod output;
+mod paged;
 mod rng;
 mod scalar;
 mod shared;
@@ -44,6 +45,7 @@ pub use diff::{Difference, diff};
 pub use encode::encode;
 pub use error::{DecodeError, EncodeError};
 pub use hash::{hash, hash_bytes, hash_pod};
+pub use paged::Paged;
 pub use rng::{Integer, Rng};
 pub use shared::Shared;
 pub use shared_map::SharedMap;
@@ -51,6 +53,8 @@ pub use shared_map::SharedMap;
 /// For `rollstep-core` alone, which requires this very version. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::encode::clone_size;
     pub use crate::hash::with_ordered_sets;
+    pub use crate::paged::PageSet;
     pub use crate::words::{read as read_words, write as write_words};
 }

@@ -12,7 +12,7 @@ use super::{
     Cause, Confirmed, ConfirmedState, Emitted, Game, Observer, Output, RawView, Save, Sightings,
     Step, View,
 };
-use crate::limits::{MAX_DIFFERENCES, MAX_PREDICTED_BYTES, tidy};
+use crate::limits::{MAX_DIFFERENCES, tidy};
 use crate::record::RawRecord;
 use crate::wire::InputBytes;
 use crate::{Error, Player, Players, Tick};
@@ -47,6 +47,7 @@ pub(crate) trait World {
     /// Whether the live world can be hashed and encoded without saving it first.
     fn is_own_snapshot(&self) -> bool;
     fn hash(&self, state: Option<&Saved>) -> u64;
+    fn clone_size(&self, state: Option<&Saved>) -> usize;
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error>;
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error>;
     fn diff(&self, left: &Saved, right: &Saved) -> Vec<Difference>;
@@ -219,6 +220,10 @@ impl<G: Game> World for Lent<'_, G> {
         self.read(state, |snapshot| self.game.hash(snapshot))
     }
 
+    fn clone_size(&self, state: Option<&Saved>) -> usize {
+        self.read(state, rollstep_determinism::__private::clone_size)
+    }
+
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error> {
         self.read(state, |snapshot| codec::encode("state", snapshot))
     }
@@ -241,7 +246,7 @@ impl<G: Game> World for Lent<'_, G> {
         out: &mut RawView,
     ) -> Result<(), Error> {
         let part = View::run(self.game, viewer, emitted, out)?;
-        out.predicted = codec::encode_up_to("predicted part", &part, MAX_PREDICTED_BYTES)?;
+        out.predicted = super::view::encode_part(&part)?;
         Ok(())
     }
 
