@@ -61,7 +61,7 @@ impl Saves {
             1 => true,
             // While most ticks roll back, a deep state is nearly always thrown away unread.
             _ if self.misses > 0.5 => false,
-            ..=LEAST_DEPTH => true,
+            2..=LEAST_DEPTH => true,
             _ => self.size(cx, world, settled).saturating_mul(depth) <= cx.config.max_saved_bytes,
         }
     }
