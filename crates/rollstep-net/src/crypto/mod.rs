@@ -1,6 +1,8 @@
 //! The key exchange and the cipher, each either Noise or a stand-in without encryption.
 
 #[cfg(feature = "encryption")]
+mod aes;
+#[cfg(feature = "encryption")]
 mod noise;
 mod plain;
 

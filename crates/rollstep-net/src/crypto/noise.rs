@@ -1,3 +1,4 @@
+use super::aes::Aes;
 use crate::{Identity, PeerId};
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
@@ -51,7 +52,7 @@ pub(super) fn read<const N: usize>(state: &mut HandshakeState, message: &[u8]) -
     state.read_message(message, &mut payload).ok().map(|_| payload)
 }
 
-/// snow's own primitives, with randomness from a seed instead of the operating system.
+/// snow's own curve and hash, with our cipher, and randomness from a seed instead of the system.
 struct SeededResolver([u8; 32]);
 
 impl CryptoResolver for SeededResolver {
@@ -68,7 +69,7 @@ impl CryptoResolver for SeededResolver {
     }
 
     fn resolve_cipher(&self, choice: &CipherChoice) -> Option<Box<dyn Cipher>> {
-        DefaultResolver.resolve_cipher(choice)
+        (*choice == CipherChoice::AESGCM).then(|| Box::new(Aes::unkeyed()) as _)
     }
 }
 
