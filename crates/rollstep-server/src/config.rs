@@ -77,7 +77,7 @@ impl Default for Config {
     }
 }
 
-fn within<T: PartialOrd + std::fmt::Debug>(
+pub(crate) fn within<T: PartialOrd + std::fmt::Debug>(
     name: &'static str,
     value: T,
     range: RangeInclusive<T>,

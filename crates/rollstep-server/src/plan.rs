@@ -25,6 +25,7 @@ pub struct Match<G: Game> {
     pub(crate) options: Options,
     pub(crate) replay: Option<PathBuf>,
     pub(crate) results_time: Duration,
+    pub(crate) ticks_per_update: u32,
     pub(crate) admit: Option<AdmissionHook>,
     pub(crate) on_update: Option<UpdateHook<G>>,
     pub(crate) on_finish: Option<FinishHook>,
@@ -42,6 +43,7 @@ impl<G: Game> Match<G> {
             options,
             replay: None,
             results_time: Duration::ZERO,
+            ticks_per_update: 1,
             admit: None,
             on_update: None,
             on_finish: None,
@@ -72,6 +74,14 @@ impl<G: Game> Match<G> {
         Self { results_time, ..self }
     }
 
+    /// Runs this many ticks at a time during play, which takes less CPU. It is for a match whose
+    /// [`send_rate`](Settings::send_rate) puts that many into each datagram anyway: 2 for 30 a
+    /// second at 60 Hz. Clients then lead by a little more, and `on_update` runs that much less
+    /// often. It must leave 10 updates a second. Default: 1.
+    pub fn ticks_per_update(self, ticks_per_update: u32) -> Self {
+        Self { ticks_per_update, ..self }
+    }
+
     /// The largest serialized state that is sent, as in [`Options::max_state_bytes`].
     pub fn max_state_bytes(self, bytes: usize) -> Self {
         Self { options: self.options.max_state_bytes(bytes), ..self }
@@ -84,7 +94,8 @@ impl<G: Game> Match<G> {
         Self { replay: Some(path.into()), ..self }
     }
 
-    /// Runs after each update: about once a tick, and less often in a lobby that nobody is in.
+    /// Runs after each update: about once a tick, or once in
+    /// [`ticks_per_update`](Self::ticks_per_update), and less often in a lobby that nobody is in.
     pub fn on_update(self, hook: impl FnMut(Update<'_, G>) + Send + 'static) -> Self {
         Self { on_update: Some(Box::new(hook)), ..self }
     }

@@ -49,6 +49,7 @@ pub(crate) struct Running<G: Game> {
     last_peopled: Instant,
     has_started: bool,
     results_time: Duration,
+    ticks_per_update: u32,
     /// Since when it has been at the results.
     ended: Option<Instant>,
     next_census: Instant,
@@ -69,6 +70,7 @@ impl<G: Game> Running<G> {
         world: G,
         on_update: Option<UpdateHook<G>>,
         results_time: Duration,
+        ticks_per_update: u32,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -82,6 +84,7 @@ impl<G: Game> Running<G> {
             last_peopled: now,
             has_started: false,
             results_time,
+            ticks_per_update,
             ended: None,
             next_census: now,
             next_warning: now,
@@ -146,7 +149,17 @@ impl<G: Game> Running<G> {
             return Next::At(now + DOZE);
         }
         // A slow match queues behind those that fell due while it ran.
-        Next::At((now + self.session.until_next_tick()).max(now + took))
+        Next::At(now + self.until_next_update(status).max(took))
+    }
+
+    fn until_next_update(&self, status: Status) -> Duration {
+        let is_running = status == Status::Playing && self.session.waiting().is_none();
+        let skipped = if is_running { self.ticks_per_update - 1 } else { 0 };
+        self.session.until_next_tick() + self.tick_length() * skipped
+    }
+
+    fn tick_length(&self) -> Duration {
+        Duration::from_secs(1) / self.session.tick_rate()
     }
 
     fn tell_events(&mut self, lateness: Duration) {
@@ -170,13 +183,15 @@ impl<G: Game> Running<G> {
     }
 
     fn charge(&mut self, server: Surroundings<'_>, now: Instant, took: Duration) {
-        let tick_length = Duration::from_secs(1) / self.session.tick_rate();
-        self.overrun = (self.overrun + took.min(LARGEST_OVERRUN)).saturating_sub(tick_length);
-        if took > tick_length {
+        let allowed = self.tick_length() * self.ticks_per_update;
+        self.overrun = (self.overrun + took.min(LARGEST_OVERRUN)).saturating_sub(allowed);
+        if took > allowed {
             server.meters.slow_ticks.increment(1);
             if now >= self.next_warning {
                 self.next_warning = now + SLOW_WARNING_INTERVAL;
-                shielded(|| tracing::warn!(?took, ?tick_length, "the match is slow"));
+                shielded(
+                    || tracing::warn!(?took, tick_length = ?self.tick_length(), "the match is slow"),
+                );
             }
         }
     }

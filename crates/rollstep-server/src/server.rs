@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rollstep::{Game, Session};
 
+use crate::config::within;
 use crate::directory::Entry;
 use crate::gate::Headcount;
 use crate::hub::{Hub, Task};
@@ -20,6 +21,8 @@ use crate::{Config, Ending, Error, Match, SharedPort, Stats};
 
 /// A session waits 2 s at most for its goodbye to be heard.
 const GOODBYE_LIMIT: Duration = Duration::from_secs(3);
+/// Updates a second. It is also the least tick rate, and the least send rate.
+const LEAST_UPDATE_RATE: u32 = 10;
 
 /// Many matches behind one UDP port.
 ///
@@ -133,6 +136,7 @@ impl Server {
             options,
             replay,
             results_time,
+            ticks_per_update,
             admit,
             on_update,
             on_finish,
@@ -145,6 +149,8 @@ impl Server {
             .admit(move |applicant| gate.admit(applicant, admit.as_ref(), &count));
         let port = SharedPort::new(hub.port.clone(), mailbox.clone(), hub.meters.clone());
         let mut session = Session::host_with(port, settings, options)?;
+        let most = session.tick_rate() / LEAST_UPDATE_RATE;
+        within("ticks_per_update", ticks_per_update, 1..=most)?;
         if let Some(path) = replay {
             session.record(path)?;
         }
@@ -159,7 +165,13 @@ impl Server {
         };
         Ok(Task {
             entry: Arc::new(entry),
-            running: Box::new(Running::new(session, world, on_update, results_time)),
+            running: Box::new(Running::new(
+                session,
+                world,
+                on_update,
+                results_time,
+                ticks_per_update,
+            )),
         })
     }
 }

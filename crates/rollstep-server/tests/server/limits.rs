@@ -38,6 +38,22 @@ fn each_setting_has_its_range() {
 }
 
 #[test]
+fn ticks_per_update_must_leave_10_updates_a_second() {
+    let server = server(Config::new());
+    let open = |tick_rate, ticks| {
+        let (name, settings) = (format!("{tick_rate} {ticks}"), unattended().tick_rate(tick_rate));
+        server.open(Match::new(name, Tally::default(), settings).ticks_per_update(ticks))
+    };
+    for (tick_rate, most) in [(19, 1), (60, 6)] {
+        open(tick_rate, most).unwrap();
+        for ticks in [0, most + 1] {
+            let error = open(tick_rate, ticks).unwrap_err();
+            assert!(matches!(error, Error::Setting { name: "ticks_per_update", .. }), "{error}");
+        }
+    }
+}
+
+#[test]
 fn by_default_it_holds_500_matches_with_names_of_200_bytes() {
     let server = server(Config::new());
     let open = |number: usize| {

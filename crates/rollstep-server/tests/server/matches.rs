@@ -28,6 +28,23 @@ fn matches_with_their_own_settings_share_one_port() {
     assert_eq!((stats.matches, stats.players, stats.clients), (0, 0, 0));
 }
 
+#[test]
+fn a_match_that_runs_several_ticks_at_a_time_is_updated_that_much_less_often() {
+    let (server, updates) = (server(Config::new()), Arc::new(AtomicU64::new(0)));
+    let (settings, counter) =
+        (Settings::server(2).send_rate(20).last_tick(Tick::new(90)), updates.clone());
+    let opened = open_with(&server, "", settings, |plan| {
+        plan.ticks_per_update(3).on_update(move |update| {
+            counter.fetch_add((1..90).contains(&update.session.tick().get()).into(), SeqCst);
+        })
+    });
+    let mut clients = [Client::join(&server, ""), Client::join(&server, "")];
+    play_to_the_end(&mut clients);
+    assert_agreement(&opened, &clients);
+    // A busy machine only makes them fewer.
+    assert!((1..=31).contains(&updates.load(SeqCst)), "{updates:?}");
+}
+
 /// Only where all of 127.0.0.0/8 is loopback.
 #[cfg(any(target_os = "linux", windows))]
 #[test]
