@@ -6,19 +6,20 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use aes_gcm::{AeadInOut, Aes256Gcm, KeyInit};
-use arena_rules::TICK_RATE;
+use aes_gcm::aead::consts::U12;
+use aes_gcm::aes::Aes256Enc;
+use aes_gcm::{AeadInOut, AesGcm, KeyInit};
 use rollstep::transport::{MAX_DATAGRAM, Transport, Udp};
 use serde::{Deserialize, Serialize};
 
 use super::gauge::{Traffic, Usage};
+use super::socket::ClientSocket;
 use super::{Load, process};
 use crate::Failure;
 
 /// The client's index and a counter.
 const HEADER: usize = 4;
 const TAG: usize = 16;
-const TICK: Duration = Duration::from_nanos(1_000_000_000 / TICK_RATE as u64);
 /// The server's workers wake on the same grid.
 const GRID_MICROS: u64 = 1000;
 const GATHERING_LIMIT: Duration = Duration::from_secs(30);
@@ -44,8 +45,8 @@ impl Sizes {
 struct Link {
     index: u16,
     counter: u16,
-    sealer: Aes256Gcm,
-    opener: Aes256Gcm,
+    sealer: AesGcm<Aes256Enc, U12>,
+    opener: AesGcm<Aes256Enc, U12>,
 }
 
 impl Link {
@@ -53,7 +54,7 @@ impl Link {
         let cipher = |is_down: bool| {
             let mut key = [u8::from(is_down); 32];
             key[..8].copy_from_slice(&(index as u64).to_le_bytes());
-            Aes256Gcm::new(&key.into())
+            AesGcm::new(&key.into())
         };
         Self { index: index as u16, counter: 0, sealer: cipher(is_host), opener: cipher(!is_host) }
     }
@@ -85,11 +86,11 @@ fn nonce(header: &[u8; HEADER]) -> [u8; 12] {
     std::array::from_fn(|index| header.get(index).copied().unwrap_or(0))
 }
 
-/// For ever yields the clients of the next match when its tick is due, and whether it slept for it.
+/// For ever yields the clients of the next match when its turn is due, and whether it slept for it.
 fn turns(load: Load) -> impl Iterator<Item = (std::ops::Range<usize>, bool)> {
     let (epoch, matches) = (Instant::now(), load.matches());
     (0..).map(move |turn: usize| {
-        let due = (TICK.as_micros() as u64 * turn as u64).div_ceil(matches as u64);
+        let due = (1_000_000 * turn as u64).div_ceil(matches as u64 * u64::from(load.send_rate));
         let wait = Duration::from_micros(due.next_multiple_of(GRID_MICROS));
         let wait = wait.saturating_sub(epoch.elapsed());
         std::thread::sleep(wait);
@@ -136,7 +137,7 @@ pub(super) fn run_host(load: Load, sizes: Sizes) -> Result<Usage, Failure> {
 
 /// Runs until the process is ended.
 pub(super) fn run_clients(load: Load, sizes: Sizes, host: SocketAddr) -> Result<(), Failure> {
-    let client = |index| Ok((Link::new(index, false), Udp::bind("127.0.0.1:0")?));
+    let client = |index| Ok((Link::new(index, false), ClientSocket::to(host)?));
     let mut links = (0..load.clients).map(client).collect::<io::Result<Vec<_>>>()?;
     let mut buffer = [0; MAX_DATAGRAM];
     for (clients, _) in turns(load) {

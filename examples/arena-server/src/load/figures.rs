@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use arena_rules::TICK_RATE;
 use serde::Serialize;
 
 use super::gauge::{Traffic, Usage};
@@ -19,6 +18,8 @@ pub(super) struct Figures {
     tick_lateness_p99_ms: f64,
     tick_lateness_max_ms: f64,
     late_input_percent: f64,
+    round_trip_ms: f64,
+    input_delay_ticks: f64,
     server_cpu_cores: f64,
     server_cpu_us_per_client_second: f64,
     bare_cpu_cores: f64,
@@ -50,6 +51,8 @@ impl Figures {
             tick_lateness_p99_ms: p99,
             tick_lateness_max_ms: max,
             late_input_percent: 100.0 * host.late_inputs as f64 / clients / load.ticks() as f64,
+            round_trip_ms: host.round_trip.as_secs_f64() * 1e3,
+            input_delay_ticks: bots.input_delay,
             server_cpu_cores: usage.cores(),
             server_cpu_us_per_client_second: usage.cores() * 1e6 / clients,
             bare_cpu_cores: bare.cores(),
@@ -67,14 +70,14 @@ impl Figures {
         self.matches - self.matches_in_agreement
     }
 
-    /// Whether either side sent far fewer datagrams than it has ticks.
-    pub(super) fn was_starved(&self) -> bool {
-        let slowest = self.datagrams_per_client_second.min(self.datagrams_from_client_second);
-        slowest < 0.9 * f64::from(TICK_RATE)
+    /// Whether either side sent far fewer datagrams than it should.
+    pub(super) fn was_starved(&self, load: Load) -> bool {
+        let sent_by_client = self.datagrams_from_client_second / (1.0 - load.loss);
+        self.datagrams_per_client_second.min(sent_by_client) < 0.9 * f64::from(load.send_rate)
     }
 
     /// Each with its label and its decimal places.
-    fn rows(&self) -> [(&'static str, f64, usize); 17] {
+    fn rows(&self) -> [(&'static str, f64, usize); 19] {
         [
             ("clients", self.clients as f64, 0),
             ("matches", self.matches as f64, 0),
@@ -83,6 +86,8 @@ impl Figures {
             ("tick lateness, p99 (ms)", self.tick_lateness_p99_ms, 2),
             ("tick lateness, worst (ms)", self.tick_lateness_max_ms, 2),
             ("late inputs (%)", self.late_input_percent, 2),
+            ("round trip (ms)", self.round_trip_ms, 1),
+            ("input delay (ticks)", self.input_delay_ticks, 1),
             ("server's CPU (cores)", self.server_cpu_cores, 3),
             ("  per client (µs/s)", self.server_cpu_us_per_client_second, 0),
             ("bare loop's CPU (cores)", self.bare_cpu_cores, 3),

@@ -58,6 +58,20 @@ impl Usage {
     }
 }
 
+/// What was used between the first and the last look at a run in full swing.
+#[derive(Default)]
+pub(super) struct Steady {
+    start: Option<Usage>,
+    pub(super) usage: Option<Usage>,
+}
+
+impl Steady {
+    pub(super) fn extend_to(&mut self, now: Usage) {
+        self.usage = self.start.map(|start| now.since(start));
+        self.start.get_or_insert(now);
+    }
+}
+
 pub(super) fn resident_bytes() -> Option<usize> {
     memory_stats::memory_stats().map(|memory| memory.physical_mem)
 }

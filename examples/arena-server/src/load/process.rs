@@ -11,6 +11,8 @@ use crate::Failure;
 
 /// A socket for each of the most clients, and some to spare.
 const OPEN_FILES: u64 = 16_384;
+/// With glibc, this saves a thousand bots an eighth of their core. Other systems ignore it.
+const HUGE_PAGES: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
 pub(super) struct Helper {
     child: Child,
@@ -22,6 +24,7 @@ impl Helper {
         let mut child = Command::new(std::env::current_exe()?)
             .arg("load")
             .env(super::ROLE_VARIABLE, serde_json::to_string(role)?)
+            .envs(matches!(role, Role::Bots(..)).then_some(HUGE_PAGES))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;

@@ -94,3 +94,12 @@ fn load_plays_every_match_to_agreement_and_measures_it() {
         assert!(summary[field].as_f64() > Some(0.0), "{summary}");
     }
 }
+
+#[test]
+fn load_reaches_agreement_with_predicting_bots_on_a_bad_link_at_a_lower_send_rate() {
+    let link = "--predict --analog --lag 100 --loss 3 --send-rate 30 --ticks-per-update 2";
+    let summary = Process::start(&format!("load --clients 8 --seconds 2 --json {link}")).summary();
+    assert_eq!(summary["matches_in_agreement"], 1, "{summary}");
+    assert!(summary["round_trip_ms"].as_f64() > Some(60.0), "{summary}");
+    assert!(summary["datagrams_per_client_second"].as_f64() < Some(45.0), "{summary}");
+}
