@@ -1,7 +1,9 @@
 //! How a paged buffer is serialized: as its pages, or as their hashes while a [`PageSet`](super::PageSet) holds them.
 
-use bytemuck::Pod;
-use serde::de::Error as _;
+use std::fmt;
+
+use bytemuck::{Pod, cast_slice};
+use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::tree::{Page, page_hash};
@@ -29,10 +31,8 @@ impl<T: Pod + Send + Sync> Serialize for Paged<T> {
 
 impl<'de, T: Pod + Send + Sync> Deserialize<'de> for Paged<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let pages: Vec<_> = match marks::deserialize_marked(PAGED, deserializer)? {
-            Form::<Vec<Read<T>>>::Pages(pages) => {
-                pages.into_iter().map(|Read(items)| Page::new(items)).collect()
-            }
+        let pages = match marks::deserialize_marked(PAGED, deserializer)? {
+            Form::Pages(ReadPages(pages)) => pages,
             Form::Hashes(hashes) => set::find(&hashes).map_err(D::Error::custom)?,
         };
         let is_whole = |(number, page): (usize, &Page<T>)| {
@@ -78,3 +78,30 @@ impl<T: Pod> Serialize for Written<'_, T> {
 #[derive(Deserialize)]
 #[serde(rename = "RollstepPaged", bound = "T: Pod")]
 struct Read<T>(#[serde(with = "pod")] Vec<T>);
+
+/// Equal pages in a row are one in memory, as [`Paged::filled`] has made them.
+struct ReadPages<T>(Vec<Page<T>>);
+
+impl<'de, T: Pod> Deserialize<'de> for ReadPages<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Pod> Visitor<'de> for ReadPages<T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a sequence of pages")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut pages: A) -> Result<Self, A::Error> {
+        while let Some(Read::<T>(items)) = pages.next_element()? {
+            let is_same =
+                |last: &&Page<T>| cast_slice::<T, u8>(last.get()) == cast_slice::<T, u8>(&items);
+            let same = self.0.last().filter(is_same).cloned();
+            self.0.push(same.unwrap_or_else(|| Page::new(items)));
+        }
+        Ok(self)
+    }
+}

@@ -42,7 +42,8 @@ impl<T: Pod> Paged<T> {
         if size_of::<T>() < PAGE_BYTES { PAGE_BYTES / size_of::<T>() } else { 1 }
     };
 
-    /// Holds `item` so many times. A page takes no memory until it is written.
+    /// Holds `item` so many times. A page takes no memory until it is written, but is serialized in full, and counts
+    /// towards the largest state that a session sends.
     pub fn filled(item: T, len: usize) -> Self {
         let mut pages = vec![Page::new(vec![item; Self::PAGE_LEN]); len / Self::PAGE_LEN];
         let rest = len % Self::PAGE_LEN;

@@ -75,6 +75,15 @@ fn a_write_copies_one_page_and_an_equal_one_nothing() {
     assert!(measure(|| drop(Paged::filled(0_u8, 100 << 20))).bytes_total < 2 << 20);
 }
 
+#[test]
+fn unwritten_pages_take_no_memory_after_decoding_either() {
+    let mut paged = Paged::filled(0_u8, 8 << 20);
+    paged[1 << 20] = 1;
+    let bytes = encode(&paged).unwrap();
+    let peak = measure(|| assert!(decode::<Paged<u8>>(&bytes).unwrap() == paged)).bytes_max;
+    assert!(peak < 1 << 18, "{peak}");
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 struct Map {
     #[serde(with = "field::Rounded::<1>")]
