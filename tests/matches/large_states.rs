@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use allocation_counter::measure;
-use rollstep::determinism::{Paged, field, hash};
+use rollstep::determinism::{Paged, decode, encode, field, hash};
 use rollstep::{Event, Game, Mode, Options, Save, Settings, Step};
 use rollstep_sim::{MachineId, Simulation};
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,45 @@ fn pages_are_found_wherever_they_are() {
     assert!(bytes < 1000, "{bytes}");
     let (bytes, ..) = repair(|quarry| quarry.layers[0] = Paged::default());
     assert!((2 << 20..2_200_000).contains(&bytes), "{bytes}");
+}
+
+/// A world whose snapshot is bytes of its own making.
+struct Packed(Paged<u32>);
+
+impl Save for Packed {
+    type Snapshot = Vec<u8>;
+
+    fn save(&self) -> Vec<u8> {
+        encode(&self.0).unwrap()
+    }
+
+    fn load(&mut self, snapshot: &Vec<u8>) {
+        self.0 = decode(snapshot).unwrap();
+    }
+}
+
+impl Game for Packed {
+    type Input = u8;
+
+    fn step(&mut self, _: &mut Step<Self>) {
+        self.0[0] += 1;
+    }
+}
+
+#[test]
+fn a_game_that_serializes_a_paged_buffer_itself_is_repaired() {
+    let mut sim = Simulation::new(1);
+    sim.set_conditions(round_trip(100));
+    let settings = Settings::server(2).mode(Mode::Lockstep).hash_interval(7);
+    let host = sim.host(Packed(Paged::filled(0, 2000)), settings, Options::new()).unwrap();
+    let guest = sim.join(Packed(Paged::default()), host, Options::new()).unwrap();
+    for repairs in 1..=3 {
+        sim.run_for(ms(1030));
+        sim[guest].world.0[1500] += 1;
+        assert!(sim.run_until(secs(5), |sim| sim[guest].session.stats().repairs == repairs));
+    }
+    sim.run_for(ms(100));
+    assert_eq!(sim[guest].world.0[1500], 0);
 }
 
 #[derive(Default)]

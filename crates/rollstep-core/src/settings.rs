@@ -173,7 +173,8 @@ impl Settings {
         Self { prediction_window: window, ..self }
     }
 
-    /// Gives every player this input delay, whatever they ask for. At most one second's ticks.
+    /// Gives every player this input delay, whatever they ask for. At most one second's ticks. A
+    /// server's lockstep client gets more if its link needs more.
     pub fn fixed_delay(self, ticks: u32) -> Self {
         Self { fixed_delay: Some(ticks), ..self }
     }
@@ -430,4 +431,11 @@ pub(crate) fn within<T: PartialOrd + Debug>(
     let problem =
         format!("is {value:?}, but must be from {:?} to {:?}", range.start(), range.end());
     Err(Error::Setting { name, problem })
+}
+
+/// The whole ticks that pass between two datagrams to a peer, and between two views.
+pub fn ticks_per_datagram(settings: &Settings) -> u32 {
+    let views = settings.views.map_or(0, |views| views.rate);
+    let rate = settings.send_rate.unwrap_or(settings.tick_rate).max(views);
+    (settings.tick_rate / rate).max(1)
 }

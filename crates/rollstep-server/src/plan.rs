@@ -74,10 +74,11 @@ impl<G: Game> Match<G> {
         Self { results_time, ..self }
     }
 
-    /// Runs this many ticks at a time during play, which takes less CPU. It is for a match whose
-    /// [`send_rate`](Settings::send_rate) puts that many into each datagram anyway: 2 for 30 a
-    /// second at 60 Hz. Clients then lead by a little more, and `on_update` runs that much less
-    /// often. It must leave 10 updates a second. Default: 1.
+    /// Runs this many ticks at a time during play, which takes less CPU. Clients then lead by a
+    /// little more, and `on_update` runs that much less often. Default: 1.
+    ///
+    /// It must leave an update for each datagram of the [`send_rate`](Settings::send_rate), and for
+    /// each view: 2 is the most for 30 a second at 60 Hz. If the lobby raises those rates, fewer run.
     pub fn ticks_per_update(self, ticks_per_update: u32) -> Self {
         Self { ticks_per_update, ..self }
     }

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use rollstep::__private::ticks_per_datagram;
 use rollstep::{Event, Game, Session, Status};
 
 use crate::directory::Entry;
@@ -136,7 +137,9 @@ impl<G: Game> Running<G> {
         if !self.has_started || self.people() > 0 {
             self.last_peopled = now;
         }
-        self.charge(server, now, took);
+        let tick_length = Duration::from_secs(1) / self.session.tick_rate();
+        let ticks = self.ticks_in_update(status);
+        self.charge(server, now, took, tick_length * ticks);
         if self.overrun > server.config.slow_limit {
             self.close(Ending::TooSlow);
         } else if now - self.last_peopled > server.config.empty_limit {
@@ -149,17 +152,15 @@ impl<G: Game> Running<G> {
             return Next::At(now + DOZE);
         }
         // A slow match queues behind those that fell due while it ran.
-        Next::At(now + self.until_next_update(status).max(took))
+        let wait = self.session.until_next_tick() + tick_length * (ticks - 1);
+        Next::At(now + wait.max(took))
     }
 
-    fn until_next_update(&self, status: Status) -> Duration {
+    fn ticks_in_update(&self, status: Status) -> u32 {
         let is_running = status == Status::Playing && self.session.waiting().is_none();
-        let skipped = if is_running { self.ticks_per_update - 1 } else { 0 };
-        self.session.until_next_tick() + self.tick_length() * skipped
-    }
-
-    fn tick_length(&self) -> Duration {
-        Duration::from_secs(1) / self.session.tick_rate()
+        // The lobby may have changed the rates since the match was opened.
+        let settings = self.session.settings().filter(|_| is_running);
+        settings.map_or(1, ticks_per_datagram).min(self.ticks_per_update)
     }
 
     fn tell_events(&mut self, lateness: Duration) {
@@ -182,16 +183,19 @@ impl<G: Game> Running<G> {
         self.session.discard_effects();
     }
 
-    fn charge(&mut self, server: Surroundings<'_>, now: Instant, took: Duration) {
-        let allowed = self.tick_length() * self.ticks_per_update;
+    fn charge(
+        &mut self,
+        server: Surroundings<'_>,
+        now: Instant,
+        took: Duration,
+        allowed: Duration,
+    ) {
         self.overrun = (self.overrun + took.min(LARGEST_OVERRUN)).saturating_sub(allowed);
         if took > allowed {
             server.meters.slow_ticks.increment(1);
             if now >= self.next_warning {
                 self.next_warning = now + SLOW_WARNING_INTERVAL;
-                shielded(
-                    || tracing::warn!(?took, tick_length = ?self.tick_length(), "the match is slow"),
-                );
+                shielded(|| tracing::warn!(?took, ?allowed, "the match is slow"));
             }
         }
     }

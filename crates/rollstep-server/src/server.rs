@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rollstep::__private::ticks_per_datagram;
 use rollstep::{Game, Session};
 
 use crate::config::within;
@@ -21,8 +22,6 @@ use crate::{Config, Ending, Error, Match, SharedPort, Stats};
 
 /// A session waits 2 s at most for its goodbye to be heard.
 const GOODBYE_LIMIT: Duration = Duration::from_secs(3);
-/// Updates a second. It is also the least tick rate, and the least send rate.
-const LEAST_UPDATE_RATE: u32 = 10;
 
 /// Many matches behind one UDP port.
 ///
@@ -149,7 +148,7 @@ impl Server {
             .admit(move |applicant| gate.admit(applicant, admit.as_ref(), &count));
         let port = SharedPort::new(hub.port.clone(), mailbox.clone(), hub.meters.clone());
         let mut session = Session::host_with(port, settings, options)?;
-        let most = session.tick_rate() / LEAST_UPDATE_RATE;
+        let most = session.settings().map_or(1, ticks_per_datagram);
         within("ticks_per_update", ticks_per_update, 1..=most)?;
         if let Some(path) = replay {
             session.record(path)?;

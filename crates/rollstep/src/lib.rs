@@ -29,5 +29,7 @@ pub use self::session::{Session, Target};
 #[cfg(any(feature = "udp", feature = "laminar"))]
 #[doc(hidden)]
 pub mod __private {
+    pub use rollstep_core::__private::ticks_per_datagram;
+
     pub use crate::transport::socket::Socket;
 }

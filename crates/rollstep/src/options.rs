@@ -104,7 +104,8 @@ impl Options {
     }
 
     /// The most memory that saved predictions take, if there are more than three. One that is not
-    /// saved and comes true runs again. Default: 32 MiB.
+    /// saved and comes true runs again. `Shared`, `SharedMap` and `Paged` don't count, not even the
+    /// parts of them that a tick has written and so copied. Default: 32 MiB.
     pub fn max_saved_bytes(mut self, bytes: usize) -> Self {
         self.config.max_saved_bytes = bytes;
         self

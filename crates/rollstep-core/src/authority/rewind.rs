@@ -7,17 +7,15 @@ use crate::context::{Context, Peer};
 /// Between a record's arrival and the answer to it, a client buffers the record, draws it, reads
 /// input and waits to send. That takes this many of the intervals between datagrams,
 const INTERVALS: u32 = 3;
-/// and this much for its frames and for repeats,
+/// and this much for its frames and for repeats.
 const ALLOWANCE: Duration = Duration::from_millis(50);
-/// and this many mean deviations of the round trip.
-const DEVIATIONS: f64 = 4.0;
 /// A limit falls by one tick in this many, which is as fast as a client's clock follows.
 const FALL_INTERVAL: u64 = 20;
 
 /// The limit, in ticks, that follows `old` for a player at `peer`. The first follows 0.
 pub(super) fn next_limit(cx: &Context, peer: &Peer, old: u16) -> u16 {
     let (settings, round_trip) = (&cx.settings, &peer.link.meter.round_trip);
-    let link = Duration::from_secs_f64(round_trip.mean + DEVIATIONS * round_trip.deviation);
+    let link = Duration::from_secs_f64(round_trip.upper_bound());
     let interval = settings.send_interval().max(settings.tick_length());
     // A delay that the match imposes holds the picture back, however short the link is.
     let imposed = settings.fixed_delay.map_or(0, |delay| u64::from(delay + INTERVALS));

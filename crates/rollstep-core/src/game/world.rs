@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
+use rollstep_determinism::__private::PageSet;
 use rollstep_determinism::Difference;
 
 use super::codec::{self, encode_input};
@@ -49,6 +50,8 @@ pub(crate) trait World {
     fn hash(&self, state: Option<&Saved>) -> u64;
     fn clone_size(&self, state: Option<&Saved>) -> usize;
     fn encode(&self, state: Option<&Saved>) -> Result<Vec<u8>, Error>;
+    /// Like `encode`, but the pages of paged buffers go into `pages`, and only their hashes into the bytes.
+    fn encode_apart(&self, state: Option<&Saved>, pages: &mut PageSet) -> Result<Vec<u8>, Error>;
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error>;
     fn diff(&self, left: &Saved, right: &Saved) -> Vec<Difference>;
     /// The view of the live world, which may let through some of the `emitted` effects.
@@ -58,7 +61,7 @@ pub(crate) trait World {
         emitted: &[(Tick, Emitted)],
         out: &mut RawView,
     ) -> Result<(), Error>;
-    fn observe(&mut self, moment: Observation<'_>);
+    fn observe(&mut self, observation: Observation<'_>);
 }
 
 /// The buffers of a game's own types that outlive an update.
@@ -228,6 +231,11 @@ impl<G: Game> World for Lent<'_, G> {
         self.read(state, |snapshot| codec::encode("state", snapshot))
     }
 
+    fn encode_apart(&self, state: Option<&Saved>, pages: &mut PageSet) -> Result<Vec<u8>, Error> {
+        // The game's `save` must run outside of `hold`, since it may serialize a buffer itself.
+        self.read(state, |snapshot| pages.hold(usize::MAX, || codec::encode("state", snapshot)))
+    }
+
     fn decode(&mut self, bytes: &[u8]) -> Result<Saved, Error> {
         let snapshot = rollstep_determinism::decode(bytes).map_err(|error| {
             Error::Encoding(format!("the state can't be read as this game's snapshot: {error}"))
@@ -250,8 +258,8 @@ impl<G: Game> World for Lent<'_, G> {
         Ok(())
     }
 
-    fn observe(&mut self, moment: Observation<'_>) {
-        match moment {
+    fn observe(&mut self, observation: Observation<'_>) {
+        match observation {
             Observation::BeforeCorrection => self.observer.before_correction(self.game),
             Observation::AfterCorrection(cause) => self.observer.after_correction(self.game, cause),
             Observation::AfterTick(tick) => self.observer.after_tick(self.game, tick),

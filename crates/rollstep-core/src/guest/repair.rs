@@ -169,7 +169,8 @@ impl RepairClient {
             (repair.offer?, repair.own?, repair.delta?);
         cx.stats.repair_bytes += repair.received;
         let patch = |delta| delta::patch(&own_bytes, delta, offer.state.length as usize).ok();
-        let bytes = pages::unpack(&delta, &mut pages).and_then(patch).unwrap_or_default();
+        let bytes =
+            pages::unpack(&delta, offer.page_bytes, &mut pages).and_then(patch).unwrap_or_default();
         drop((own_bytes, delta));
         // Short hashes were compared, so once in a long while a wrong block or page passes for a right one.
         let may_lack_page = offer.wants_signature && offer.page_bytes > 0;
@@ -330,7 +331,7 @@ impl Repair {
         self.bases.clear();
         let (mut bytes, mut pages) = (Vec::new(), PageSet::default());
         if offer.wants_signature {
-            let encoded = pages.hold(usize::MAX, || world.encode(Some(&own.state)));
+            let encoded = world.encode_apart(Some(&own.state), &mut pages);
             bytes = encoded.map_err(|error| cx.fail(error)).ok()?;
             for names in pages::names(&pages) {
                 cx.tell_host(ToHost::Pages { serial: offer.serial, names });

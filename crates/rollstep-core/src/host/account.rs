@@ -11,7 +11,7 @@ use crate::limits::MAX_TICKET_BYTES;
 use crate::link::message::Wishes;
 use crate::rate_limit::RateLimit;
 use crate::record::ProfileList;
-use crate::{Applicant, Error, Event, PeerId, Player, Players, Who};
+use crate::{Applicant, Event, PeerId, Players, Who};
 
 pub(super) struct Ticket {
     bytes: Vec<u8>,
@@ -146,31 +146,5 @@ impl Host {
             self.ops.set_profile(player, false, Some(profile.clone()));
         }
         true
-    }
-
-    pub(crate) fn set_bot_profile(
-        &mut self,
-        cx: &Context,
-        bot: Player,
-        profile: Arc<[u8]>,
-    ) -> bool {
-        let is_bot = self.bot_slots.contains(bot);
-        if is_bot && self.bot_profiles.get(bot.index()) != Some(&profile) {
-            self.bot_profiles.set(bot.index(), Some(profile.clone()));
-            if cx.life.is_in_match() {
-                self.ops.set_profile(bot, true, Some(profile));
-            }
-        }
-        is_bot
-    }
-
-    pub(crate) fn set_bots(&mut self, cx: &Context, slots: Players) -> Result<(), Error> {
-        if !(slots - cx.settings.slots()).is_empty() {
-            return Err(Error::NotFree(slots - cx.settings.slots()));
-        }
-        if std::mem::replace(&mut self.bot_slots, slots) != slots && cx.life.is_in_match() {
-            self.ops.set_bots(slots);
-        }
-        Ok(())
     }
 }

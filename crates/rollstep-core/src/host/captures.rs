@@ -75,12 +75,11 @@ impl Captures {
         {
             return Ok(last);
         }
-        let encode =
-            || kept.map_or_else(|| settled.encode(world), |kept| world.encode(Some(&kept.state)));
+        let state = kept.map(|kept| &kept.state).or(settled.state.as_ref());
         let mut pages = PageSet::default();
         let bytes = match purpose {
-            Purpose::Welcome => encode(),
-            Purpose::Repair => pages.hold(usize::MAX, encode),
+            Purpose::Welcome => world.encode(state),
+            Purpose::Repair => world.encode_apart(state, &mut pages),
         }?;
         let chain = settled.hashes.chain_through(record.tick);
         let capture = Capture::with_pages(record.clone(), chain, bytes, pages);

@@ -232,9 +232,7 @@ impl Guest {
         // The news has to reach the joiner, and its first input frame everybody else.
         let round_trip = peer.link.meter.round_trip;
         let trips = if cx.settings.is_mesh() { 2.0 } else { 1.0 };
-        let notice = cx
-            .settings
-            .ticks(Duration::from_secs_f64(trips * (round_trip.mean + 4.0 * round_trip.deviation)));
+        let notice = cx.settings.ticks(Duration::from_secs_f64(trips * round_trip.upper_bound()));
         let latest = cx.input_frames.end() + 2 * cx.settings.max_lead();
         let first_input = (cx.input_frames.end() + notice + 4).max(self.last_input + 1).min(latest);
         ops.push(Op::Join { peer: self.id, players: self.players, first_input });

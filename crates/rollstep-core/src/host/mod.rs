@@ -3,6 +3,7 @@
 
 mod account;
 mod admission;
+mod bots;
 mod captures;
 mod guest;
 mod lobby;

@@ -20,6 +20,8 @@ const SAVINGS: Duration = Duration::from_secs(1);
 const LEAST_COST: Duration = Duration::from_millis(50);
 /// Serializing and searching this many bytes of state is charged like sending one.
 const WORK_PER_BYTE: u64 = 128;
+/// Listing a page by its hash is charged like sending this many bytes.
+const BYTES_PER_PAGE: u64 = 2;
 /// A state this small is cheaper to send than to compare.
 const SMALL_STATE: u64 = 1024;
 /// After a delta that was most of the state, so many repairs skip the comparison.
@@ -163,9 +165,11 @@ impl RepairServer<'_> {
                 + 128
                 + 64 * offer.record.inputs.len();
         cx.send(self.to, ToGuest::Offer(offer));
+        let work =
+            state.length / WORK_PER_BYTE + capture.pages.iter().count() as u64 * BYTES_PER_PAGE;
         let offered =
             Offered { serial, lacking: Lacking::all(&capture.pages), capture, at: cx.now };
-        self.charge(offer_size as u64 + state.length / WORK_PER_BYTE, LEAST_COST);
+        self.charge(offer_size as u64 + work, LEAST_COST);
         if wants_signature {
             repair.offered = Some(offered);
         } else {

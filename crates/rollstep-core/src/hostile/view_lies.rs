@@ -25,7 +25,7 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
         number: view_number(dice),
         tick: dice.tick(),
         batches: dice.number() as u32,
-        page: dice.pick([0, 0, 1, 63, 64]),
+        fragment: dice.pick([0, 0, 1, 63, 64]),
         essential: dice.pick([1, 1, 1, 2, 0, 65]),
     };
     let mut buffer = [0; 8 * MAX_UPDATE];
@@ -38,8 +38,8 @@ pub(super) fn tell(table: &mut Table, liar: usize, victim: usize, dice: &mut Dic
 }
 
 pub(super) fn ack(dice: &mut Dice<'_>) -> ViewAck {
-    let pages = [(); 4].map(|()| dice.pick([0, 1, 2, u64::MAX]));
-    ViewAck { stay: dice.pick([1, 1, 2]), newest: view_number(dice), pages }
+    let fragments = [(); 4].map(|()| dice.pick([0, 1, 2, u64::MAX]));
+    ViewAck { stay: dice.pick([1, 1, 2]), newest: view_number(dice), fragments }
 }
 
 /// There is about one view to a tick, or to four.

@@ -22,6 +22,11 @@ impl Smoothed {
         self.samples > 0
     }
 
+    /// What hardly any sample exceeds, by the rule of TCP's retransmission timer.
+    pub(crate) fn upper_bound(&self) -> f64 {
+        self.mean + 4.0 * self.deviation
+    }
+
     /// A sample within `tolerance` of the mean is never an outlier.
     pub(crate) fn add(&mut self, now: Duration, sample: f64, tolerance: f64) {
         let error = sample - self.mean;

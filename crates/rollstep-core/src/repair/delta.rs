@@ -8,6 +8,8 @@
 
 use std::ops::Range;
 
+use crate::wire::{Reader, put_varint};
+
 const MIN_BLOCK: u64 = 64;
 const MAX_BLOCKS: u64 = 29_000;
 /// Up to this length a block's hash has three bytes, and beyond it four.
@@ -65,13 +67,14 @@ pub(crate) fn delta(
 }
 
 /// Applies a delta to the bytes that were signed, unless the result would be longer than `limit`.
-pub(crate) fn patch(mine: &[u8], mut delta: &[u8], limit: usize) -> Result<Vec<u8>, DeltaError> {
+pub(crate) fn patch(mine: &[u8], delta: &[u8], limit: usize) -> Result<Vec<u8>, DeltaError> {
+    let mut delta = Reader(delta);
     let len = take_number(&mut delta).ok_or(DeltaError::Delta)?;
     if len > limit {
         return Err(DeltaError::TooLarge { len: len as u64, limit });
     }
-    let mut out = Vec::with_capacity(len.min(mine.len() + delta.len()));
-    while !delta.is_empty() {
+    let mut out = Vec::with_capacity(len.min(mine.len() + delta.0.len()));
+    while !delta.0.is_empty() {
         for part in take_step(&mut delta, mine).ok_or(DeltaError::Delta)? {
             if part.len() > len - out.len() {
                 return Err(DeltaError::Delta);
@@ -117,9 +120,10 @@ struct Blocks {
 }
 
 impl Blocks {
-    fn parse(mut signature: &[u8]) -> Option<Self> {
-        let len = take_number(&mut signature)?;
-        let layout = Layout::of(len);
+    fn parse(signature: &[u8]) -> Option<Self> {
+        let mut reader = Reader(signature);
+        let len = take_number(&mut reader)?;
+        let (signature, layout) = (reader.0, Layout::of(len));
         if signature.len() != len.div_ceil(layout.block) * layout.width {
             return None;
         }
@@ -220,22 +224,18 @@ fn put_step(out: &mut Vec<u8>, literal: &[u8], copy: Range<usize>) {
     put_number(out, copy.len());
 }
 
-fn take_step<'a, 'd: 'a>(delta: &mut &'d [u8], mine: &'a [u8]) -> Option<[&'a [u8]; 2]> {
-    let literal_len = take_number(delta)?;
-    let literal = delta.split_off(..literal_len)?;
+fn take_step<'a, 'd: 'a>(delta: &mut Reader<'d>, mine: &'a [u8]) -> Option<[&'a [u8]; 2]> {
+    let literal = delta.varint().and_then(|len| delta.take(len))?;
     let (start, len) = (take_number(delta)?, take_number(delta)?);
     Some([literal, mine.get(start..)?.get(..len)?])
 }
 
-pub(super) fn put_number(out: &mut Vec<u8>, number: usize) {
-    let mut bytes = [0; 10];
-    out.extend_from_slice(postcard::to_slice(&number, &mut bytes).expect("ten bytes hold 64 bits"));
+fn put_number(out: &mut Vec<u8>, number: usize) {
+    put_varint(out, number as u64);
 }
 
-pub(super) fn take_number(bytes: &mut &[u8]) -> Option<usize> {
-    let (number, rest) = postcard::take_from_bytes(bytes).ok()?;
-    *bytes = rest;
-    Some(number)
+fn take_number(reader: &mut Reader<'_>) -> Option<usize> {
+    reader.varint()?.try_into().ok()
 }
 
 #[cfg(test)]

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 
 use rollstep_determinism::__private::PageSet;
 
-use super::delta::{put_number, take_number};
+use crate::wire::{Reader, put_varint};
 
-/// A guest names no more than fill the largest state, and this many in each message.
+/// So many pages fill the largest state, of 1 GiB.
 const MOST_NAMES: usize = 1 << 18;
+/// They take 64 KiB, which is half of the largest message.
 const NAMES_PER_MESSAGE: usize = 1 << 14;
-/// The most that a page's length takes.
-const PREFIX_BYTES: u64 = 8;
+/// About what a page takes in memory beside its bytes. Counting it bounds the number of tiny pages.
+const OVERHEAD: u64 = 128;
 
 pub(crate) type Name = [u8; 4];
 
@@ -21,9 +22,9 @@ fn name_of(hash: u64) -> Name {
     ((hash >> 32) as u32).to_le_bytes()
 }
 
-/// The most bytes that it takes to send them all.
+/// The bytes that it takes to hold them all, which is more than it takes to send them.
 pub(crate) fn size(pages: &PageSet) -> u64 {
-    pages.iter().map(|(_, bytes)| PREFIX_BYTES + bytes.len() as u64).sum()
+    pages.iter().map(|(_, bytes)| OVERHEAD + bytes.len() as u64).sum()
 }
 
 /// The contents of the messages that name these pages.
@@ -50,20 +51,36 @@ impl Lacking {
     pub(crate) fn pack(&self, pages: &PageSet) -> Vec<u8> {
         let lacking = || pages.iter().filter(|(hash, _)| self.0.contains(&name_of(*hash)));
         let mut out = Vec::new();
-        put_number(&mut out, lacking().count());
+        put_varint(&mut out, lacking().count() as u64);
         for (_, bytes) in lacking() {
-            put_number(&mut out, bytes.len());
+            put_varint(&mut out, bytes.len() as u64);
             out.extend_from_slice(bytes);
         }
         out
     }
 }
 
-/// Adds what [`Lacking::pack`] has written to `pages`, and returns the bytes after it.
-pub(crate) fn unpack<'a>(mut bytes: &'a [u8], pages: &mut PageSet) -> Option<&'a [u8]> {
-    for _ in 0..take_number(&mut bytes)? {
-        let len = take_number(&mut bytes)?;
-        pages.insert(bytes.split_off(..len)?);
+/// Adds what [`Lacking::pack`] has written to `pages`, up to a [`size`] of `room`, and returns the bytes after it.
+pub(crate) fn unpack<'a>(bytes: &'a [u8], mut room: u64, pages: &mut PageSet) -> Option<&'a [u8]> {
+    let mut reader = Reader(bytes);
+    for _ in 0..reader.varint()? {
+        let page = reader.varint().and_then(|len| reader.take(len))?;
+        room = room.checked_sub(OVERHEAD + page.len() as u64)?;
+        pages.insert(page);
     }
-    Some(bytes)
+    Some(reader.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_gets_no_more_tiny_pages_in_than_it_has_announced() {
+        let mut pages = PageSet::default();
+        (0..1000_u32).for_each(|number| pages.insert(&number.to_le_bytes()));
+        let packed = Lacking::all(&pages).pack(&pages);
+        let fits = |room| unpack(&packed, room, &mut PageSet::default()).is_some();
+        assert!(fits(size(&pages)) && !fits(size(&pages) - 1) && !fits(20 * packed.len() as u64));
+    }
 }

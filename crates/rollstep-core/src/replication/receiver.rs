@@ -21,9 +21,9 @@ pub(crate) fn receive(
 ) -> Option<(Tick, u16)> {
     cx.peers.get_mut(from)?.link.meter.received.total += bytes.len() as u64;
     cx.stats.bytes_received += bytes.len() as u64;
-    if let Some((header, page, rest)) = Datagram::split_view(bytes) {
+    if let Some((header, fragment, rest)) = Datagram::split_view(bytes) {
         // It may have overtaken its state.
-        match views.map_or(Ok(cx.is_viewer()), |views| views.on_page(header, page)) {
+        match views.map_or(Ok(cx.is_viewer()), |views| views.on_fragment(header, fragment)) {
             Ok(is_accepted) => cx.stats.refused += u64::from(!is_accepted),
             Err(error) => cx.fail(error),
         }

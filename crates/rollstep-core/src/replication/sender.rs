@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::uplink::Uplink;
-use super::views::LastPage;
+use super::views::LastFragment;
 use super::{Allowance, Follower, allowance};
 use crate::Tick;
 use crate::context::{Context, Network, Peer};
@@ -45,7 +45,7 @@ pub(crate) struct Sender {
     pub(super) uplink: Uplink,
     pub(super) datagram: Vec<u8>,
     pub(super) views: Scratch,
-    pub(super) page: LastPage,
+    pub(super) fragment: LastFragment,
     input_frames: Vec<u8>,
     records: Vec<u8>,
 }
@@ -73,7 +73,7 @@ impl Sender {
         let (now, peer) = (cx.now, &cx.peers[index]);
         let allowance = allowance(cx, peer, follower.as_deref());
         // A view is of no use without the records up to its tick.
-        let has_view = !self.page.bytes.is_empty();
+        let has_view = !self.fragment.bytes.is_empty();
         if peer.link.is_closed() || !has_view && !is_due(cx, peer, bulletin, allowance.is_some()) {
             return;
         }
@@ -84,7 +84,7 @@ impl Sender {
         }
         let is_overdue = link.has_waited(now, LONGEST_INTERVAL);
         let Some(spare) = own_spare.min(shared_spare).or(is_overdue.then_some(0)) else {
-            return self.send_page(cx, net, index);
+            return self.send_fragment(cx, net, index);
         };
 
         let mut terms = link.terms(now, spare, self.uplink.surplus());
@@ -103,12 +103,12 @@ impl Sender {
         }
         link.write_status(now, progress.as_ref(), has_gap, &mut self.datagram);
         let mut play = self.datagram.len();
-        if has_view && play + self.page.bytes.len() <= cx.config.max_datagram {
-            play += self.add_page();
+        if has_view && play + self.fragment.bytes.len() <= cx.config.max_datagram {
+            play += self.add_fragment();
         }
         self.pump(cx, index, terms.is_short_of_surplus);
         self.send(cx, net, index, play);
-        self.send_page(cx, net, index);
+        self.send_fragment(cx, net, index);
     }
 
     /// Sends what the streams still have due.

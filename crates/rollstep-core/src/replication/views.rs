@@ -15,9 +15,9 @@ const LONGEST_INTERVAL: Duration = Duration::from_millis(250);
 /// unless their predicted parts would then take more than this many bytes a second.
 const LEAST_RATE: u32 = 4000;
 
-/// A view's last page, which waits to share a datagram with the status.
+/// A view's last fragment, which waits to share a datagram with the status.
 #[derive(Default)]
-pub(super) struct LastPage {
+pub(super) struct LastFragment {
     pub(super) bytes: Vec<u8>,
     /// How many of them count as play.
     play: usize,
@@ -53,43 +53,45 @@ impl Sender {
         let is_clear = congestion.spare().is_some() && link.meter.silence < LONGEST_INTERVAL;
         let room = shared.filter(|_| is_clear).map(|shared| shared.min(own));
         let room = room.or((now >= follower.view_overdue).then_some(0));
-        let pages = &mut self.views.pages;
-        let Some((mut header, is_short)) = room.and_then(|room| viewer.write(room, limit, pages))
+        let fragments = &mut self.views.fragments;
+        let Some((mut header, is_short)) =
+            room.and_then(|room| viewer.write(room, limit, fragments))
         else {
             return Ok(());
         };
         if is_short && Some(own) < shared {
             congestion.on_bulk_held(now);
         }
-        let (mut play, pages) = (pages.essential_bytes + 1, std::mem::take(pages));
+        let (mut play, fragments) = (fragments.essential_bytes + 1, std::mem::take(fragments));
         let wait = Duration::from_secs(1) * play as u32 / LEAST_RATE;
         follower.view_overdue = now + wait.max(LONGEST_INTERVAL);
-        for page in pages.iter() {
-            self.send_page(cx, net, index);
-            Datagram::write_view(&header, page, &mut self.page.bytes);
-            (self.page.play, play) = (play.min(page.len()), play.saturating_sub(page.len()));
-            header.page += 1;
+        for fragment in fragments.iter() {
+            self.send_fragment(cx, net, index);
+            Datagram::write_view(&header, fragment, &mut self.fragment.bytes);
+            (self.fragment.play, play) =
+                (play.min(fragment.len()), play.saturating_sub(fragment.len()));
+            header.fragment += 1;
         }
-        self.views.pages = pages;
+        self.views.fragments = fragments;
         Ok(())
     }
 
-    /// Sends the page that waits, if one does, in a datagram of its own.
-    pub(super) fn send_page(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
-        if !self.page.bytes.is_empty() {
+    /// Sends the fragment that waits, if one does, in a datagram of its own.
+    pub(super) fn send_fragment(&mut self, cx: &mut Context, net: &mut dyn Network, index: usize) {
+        if !self.fragment.bytes.is_empty() {
             self.datagram.clear();
-            let play = self.add_page();
+            let play = self.add_fragment();
             self.send_as_it_is(cx, net, index, play);
         }
     }
 
-    /// Puts the page that waits in front of the datagram. Returns how much of it is play.
-    pub(super) fn add_page(&mut self) -> usize {
+    /// Puts the fragment that waits in front of the datagram. Returns how much of it is play.
+    pub(super) fn add_fragment(&mut self) -> usize {
         // A queue at the uplink shows on each path, and must not hold back every joiner's state.
-        self.uplink.charge(Cost { all: 0, play: self.page.bytes.len() - self.page.play });
-        self.page.bytes.extend_from_slice(&self.datagram);
-        std::mem::swap(&mut self.page.bytes, &mut self.datagram);
-        self.page.bytes.clear();
-        std::mem::take(&mut self.page.play)
+        self.uplink.charge(Cost { all: 0, play: self.fragment.bytes.len() - self.fragment.play });
+        self.fragment.bytes.extend_from_slice(&self.datagram);
+        std::mem::swap(&mut self.fragment.bytes, &mut self.datagram);
+        self.fragment.bytes.clear();
+        std::mem::take(&mut self.fragment.play)
     }
 }

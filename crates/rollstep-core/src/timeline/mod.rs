@@ -12,6 +12,7 @@ mod settled;
 mod views;
 
 use std::collections::VecDeque;
+use std::ops::RangeBounds;
 
 pub(crate) use self::effects::EffectLedger;
 use self::saves::Saves;
@@ -126,7 +127,7 @@ impl Timeline {
         self.unload();
         state.iter().for_each(|state| world.load(state));
         let tick = record.tick;
-        self.truncate(0);
+        self.recycle(..);
         self.settled.clear();
         self.settled.restart(cx, record, state, chain);
         (self.is_loaded, self.furthest, self.settled.announced) = (true, tick, tick);
@@ -265,7 +266,7 @@ impl Timeline {
                 self.effects.add(*tick, [emitted], false);
             }
             self.effects.rebuild();
-            self.truncate(0);
+            self.recycle(..);
             self.settled.outcomes.correct(agreed, outcomes, &kept.record.roster);
             self.settled.restart(cx, kept.record, Some(kept.state), chain);
             self.settled.show(world);
@@ -291,7 +292,7 @@ impl Timeline {
     /// Keeps this many predictions, the last of which was saved.
     fn roll_back(&mut self, world: &mut dyn World, count: usize) {
         world.observe(Observation::BeforeCorrection);
-        self.truncate(count);
+        self.recycle(count..);
         let state = self.predictions.back().map_or(&self.settled.state, |last| &last.state);
         world.load(
             state.as_ref().expect("the settled state is saved before a prediction builds on it"),
@@ -440,8 +441,8 @@ impl Timeline {
         next
     }
 
-    fn truncate(&mut self, count: usize) {
-        for mut dropped in self.predictions.drain(count..) {
+    fn recycle(&mut self, predictions: impl RangeBounds<usize>) {
+        for mut dropped in self.predictions.drain(predictions) {
             dropped.state = None;
             self.spare.push(dropped);
         }

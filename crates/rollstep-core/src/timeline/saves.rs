@@ -17,8 +17,8 @@ pub(super) struct Saves {
     /// The share of recent ticks that came with a misprediction.
     misses: f32,
     has_missed: bool,
-    /// The size of a state, and until when it is believed.
-    size: (usize, Duration),
+    state_bytes: usize,
+    next_measurement: Duration,
     /// With a `save_interval`, confirmed ticks wait until then to run again.
     next_rerun: Duration,
 }
@@ -67,10 +67,11 @@ impl Saves {
     }
 
     fn size(&mut self, cx: &Context, world: &dyn World, state: Option<&Saved>) -> usize {
-        if cx.now >= self.size.1 {
-            self.size = (world.clone_size(state), cx.now + SIZE_LIFE);
+        if cx.now >= self.next_measurement {
+            self.state_bytes = world.clone_size(state);
+            self.next_measurement = cx.now + SIZE_LIFE;
         }
-        self.size.0
+        self.state_bytes
     }
 }
 

@@ -10,7 +10,7 @@ use crate::game::world::{Observation, Saved, World};
 use crate::game::{Emitted, Output, RawView, Sightings};
 use crate::record::{Body, Log, RawRecord};
 use crate::view::Arrivals;
-use crate::{Error, Event, Tick};
+use crate::{Event, Tick};
 
 /// A confirmed state, with the record that later records build on.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(crate) struct Kept {
 pub(crate) struct Settled {
     pub(crate) record: RawRecord,
     /// `None` while the live world is this state and nobody has needed a copy.
-    pub(super) state: Option<Saved>,
+    pub(crate) state: Option<Saved>,
     /// The next record, once [`peek`](Self::peek) has found it.
     pub(super) upcoming: RawRecord,
     /// The game has heard about ticks up to here, which a repair may run again.
@@ -85,10 +85,6 @@ impl Settled {
 
     pub(crate) fn keep(&mut self, world: &mut dyn World) -> Kept {
         Kept { state: self.saved(|| world.save()).clone(), record: self.record.clone() }
-    }
-
-    pub(crate) fn encode(&self, world: &dyn World) -> Result<Vec<u8>, Error> {
-        world.encode(self.state.as_ref())
     }
 
     pub(crate) fn hash(&self, world: &dyn World) -> u64 {

@@ -26,10 +26,7 @@ impl Timeline {
             let state = decode(cx, world, &view)?;
             let predicted = self.predictions[count as usize].hash;
             is_wrong = Some(predicted != Some(world.hash(Some(&state))));
-            for mut settled in self.predictions.drain(..=count as usize) {
-                settled.state = None;
-                self.spare.push(settled);
-            }
+            self.recycle(..=count as usize);
             self.settled.load_view(cx, world, (view.tick, state), arrivals);
         }
         if arrivals.show(self.settled.tick(), &mut self.settled.entities) {
@@ -70,7 +67,7 @@ impl Timeline {
             let Some(view) = arrivals.take_view(is_wanted) else { break };
             let Some(state) = decode(cx, world, &view) else { break };
             self.stride = view.tick.since(self.present());
-            self.truncate(0);
+            self.recycle(..);
             world.load(&state);
             self.settled.load_view(cx, world, (view.tick, state), arrivals);
             self.furthest = self.furthest.max(view.tick);

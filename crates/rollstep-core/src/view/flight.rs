@@ -15,7 +15,7 @@ const MAX_KEPT_BYTES: usize = 8 << 20;
 pub(super) struct Sent {
     pub(super) slot: u32,
     pub(super) section: u8,
-    pub(super) page: u8,
+    pub(super) fragment: u8,
     pub(super) len: u8,
 }
 
@@ -34,7 +34,7 @@ impl Contents {
 struct Flight {
     header: Header,
     contents: Contents,
-    acked_pages: u64,
+    acked_fragments: u64,
 }
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Flights {
     pub(super) fn push(&mut self, header: Header, contents: &mut Contents) {
         let contents = std::mem::replace(contents, self.spare.pop().unwrap_or_default());
         self.size += contents.size();
-        self.list.push_back(Flight { header, contents, acked_pages: 0 });
+        self.list.push_back(Flight { header, contents, acked_fragments: 0 });
         while self.list.len() > WINDOW || self.size > MAX_KEPT_BYTES {
             self.drop_oldest();
         }
@@ -60,21 +60,21 @@ impl Flights {
 
     pub(super) fn on_ack(&mut self, ack: &ViewAck, slots: &mut [Slots; 2]) {
         for flight in self.list.iter_mut().take_while(|it| it.header.number <= ack.newest) {
-            let Flight { header, contents, acked_pages } = flight;
-            let pages = ack.pages.get((ack.newest - header.number) as usize).unwrap_or(&0);
-            let news = pages & !*acked_pages;
+            let Flight { header, contents, acked_fragments } = flight;
+            let fragments = ack.fragments.get((ack.newest - header.number) as usize).unwrap_or(&0);
+            let news = fragments & !*acked_fragments;
             if news == 0 {
                 continue;
             }
-            *acked_pages |= news;
-            if header.is_covered_by(*acked_pages) {
+            *acked_fragments |= news;
+            if header.is_covered_by(*acked_fragments) {
                 self.delivered = self.delivered.max(Some(header.tick));
             }
             let mut rest = &contents.words[..];
             for sent in &contents.updates {
                 let words;
                 (words, rest) = rest.split_at(sent.len.into());
-                if news >> sent.page & 1 == 1 {
+                if news >> sent.fragment & 1 == 1 {
                     slots[usize::from(sent.section)].on_ack(sent.slot, header.number, words);
                 }
             }

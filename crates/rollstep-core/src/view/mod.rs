@@ -6,15 +6,15 @@
 
 mod arrivals;
 mod flight;
+mod fragments;
 mod mirror;
-mod pages;
 mod receiver;
 mod records;
 mod slots;
 mod viewer;
 
 pub(crate) use self::arrivals::{Arrivals, Arrived};
-pub(crate) use self::pages::Pages;
+pub(crate) use self::fragments::Fragments;
 pub(crate) use self::receiver::ViewReceiver;
 pub(crate) use self::viewer::{Scratch, Viewer};
 use crate::limits::MAX_VIEW_ENTITIES;
@@ -26,6 +26,6 @@ const MAX_SLOTS: usize = 2 * MAX_VIEW_ENTITIES;
 /// An acknowledgement counts for so many views after its own.
 const WINDOW: usize = 256;
 
-/// A page's two sections, as indices.
+/// A fragment's two sections, as indices.
 const PIECES: usize = 0;
 const ENTITIES: usize = 1;

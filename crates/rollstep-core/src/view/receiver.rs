@@ -1,4 +1,4 @@
-//! A client's side of its view: reading pages, and acknowledging them.
+//! A client's side of its view: reading fragments, and acknowledging them.
 
 use super::arrivals::Change;
 use super::mirror::{Mirror, Update};
@@ -9,7 +9,7 @@ use crate::wire::bits::BitReader;
 use crate::wire::view::{ACKED_VIEWS, Header, Section, ViewAck};
 use crate::{Error, Tick};
 
-/// In how many statuses in a row the acknowledgement of a page goes.
+/// In how many statuses in a row the acknowledgement of a fragment goes.
 const ACK_COPIES: u8 = 3;
 const MAX_PIECE_SLOTS: usize = MAX_PREDICTED_BYTES / PIECE;
 const TOO_MUCH: Error = Error::Protocol("it sent more of a view than can be held");
@@ -48,35 +48,36 @@ impl ViewReceiver {
         if self.arrivals.size > 2 * MAX_HELD_VIEW_BYTES { Err(TOO_MUCH) } else { Ok(()) }
     }
 
-    /// Returns whether the page is well formed.
-    pub(crate) fn on_page(&mut self, header: Header, page: &[u8]) -> Result<bool, Error> {
+    /// Returns whether the fragment is well formed.
+    pub(crate) fn on_fragment(&mut self, header: Header, fragment: &[u8]) -> Result<bool, Error> {
         let Header { number, tick, .. } = header;
-        let is_repeat = number == self.ack.newest && self.ack.pages[0] >> header.page & 1 == 1;
+        let is_repeat =
+            number == self.ack.newest && self.ack.fragments[0] >> header.fragment & 1 == 1;
         // What is not acknowledged comes again in a later view.
         let is_full = self.arrivals.size > MAX_HELD_VIEW_BYTES;
         if header.stay != self.ack.stay || number < self.ack.newest || is_repeat || is_full {
             return Ok(true);
         }
-        if tick < self.tick || self.read(number, page).is_none() {
+        if tick < self.tick || self.read(number, fragment).is_none() {
             return Ok(false);
         }
         for _ in 0..(number - self.ack.newest).min(ACKED_VIEWS as u32) {
-            self.ack.pages.rotate_right(1);
-            self.ack.pages[0] = 0;
+            self.ack.fragments.rotate_right(1);
+            self.ack.fragments[0] = 0;
         }
-        let was_covered = header.is_covered_by(self.ack.pages[0]);
-        self.ack.pages[0] |= 1 << header.page;
+        let was_covered = header.is_covered_by(self.ack.fragments[0]);
+        self.ack.fragments[0] |= 1 << header.fragment;
         (self.ack.newest, self.acks_due, self.tick) = (number, ACK_COPIES, tick);
         self.apply(number, tick);
-        if !was_covered && header.is_covered_by(self.ack.pages[0]) {
+        if !was_covered && header.is_covered_by(self.ack.fragments[0]) {
             self.arrivals.add_view(Arrived { tick, predicted: self.predicted() }, header.batches);
         }
         let size: usize = self.mirrors.iter().map(|mirror| mirror.size).sum();
         if size > MAX_HELD_VIEW_BYTES { Err(TOO_MUCH) } else { Ok(true) }
     }
 
-    fn read(&mut self, number: u32, page: &[u8]) -> Option<()> {
-        let mut bits = BitReader::new(page);
+    fn read(&mut self, number: u32, fragment: &[u8]) -> Option<()> {
+        let mut bits = BitReader::new(fragment);
         for (kind, slots) in [(PIECES, MAX_PIECE_SLOTS), (ENTITIES, MAX_SLOTS)] {
             let section = (Section::new(kind == PIECES), slots);
             self.mirrors[kind].read(section, number, &mut bits, &mut self.updates[kind])?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::flight::Flights;
 use super::records::{OwnRecords, redact};
 use super::slots::Slots;
-use super::{ENTITIES, PIECE, PIECES, Pages};
+use super::{ENTITIES, Fragments, PIECE, PIECES};
 use crate::context::Context;
 use crate::game::world::World;
 use crate::game::{Emitted, Listing, RawView, Row};
@@ -24,7 +24,7 @@ const EFFECT_OVERHEAD: usize = 24;
 pub(crate) struct Scratch {
     view: RawView,
     pieces: Listing,
-    pub(crate) pages: Pages,
+    pub(crate) fragments: Fragments,
 }
 
 pub(crate) struct Viewer {
@@ -57,7 +57,7 @@ impl Viewer {
         let viewer = Self {
             peer,
             players,
-            header: Header { stay, number: 0, tick, batches: 0, page: 0, essential: 1 },
+            header: Header { stay, number: 0, tick, batches: 0, fragment: 0, essential: 1 },
             slots: Default::default(),
             flights: Flights::default(),
             records: OwnRecords::after(tick),
@@ -137,15 +137,16 @@ impl Viewer {
         &mut self,
         room: usize,
         datagram: usize,
-        pages: &mut Pages,
+        fragments: &mut Fragments,
     ) -> Option<(Header, bool)> {
         let own_room = (self.credit > 0.0).then_some(self.credit as usize)?;
-        pages.fill(&mut self.slots, self.header.number, room.min(own_room), datagram);
-        let header = Header { essential: pages.essential, ..self.header };
-        self.credit -= pages.iter().map(|page| page.len() + MAX_HEADER / 2).sum::<usize>() as f64;
-        self.flights.push(header, &mut pages.contents);
+        fragments.fill(&mut self.slots, self.header.number, room.min(own_room), datagram);
+        let header = Header { essential: fragments.essential, ..self.header };
+        self.credit -=
+            fragments.iter().map(|fragment| fragment.len() + MAX_HEADER / 2).sum::<usize>() as f64;
+        self.flights.push(header, &mut fragments.contents);
         self.header.number += 1;
-        Some((header, pages.is_short && room < own_room))
+        Some((header, fragments.is_short && room < own_room))
     }
 
     fn send_effects<'a>(

@@ -23,7 +23,7 @@ pub(crate) const FAREWELL: u8 = PROGRESS;
 const FEEDBACK: u8 = CLOCK;
 /// The first byte of a datagram with the game's unreliable messages, which a segment may follow.
 const MESSAGES: u8 = PROGRESS | CLOCK;
-/// The first byte of a page of a view, which a status may follow.
+/// The first byte of a fragment of a view, which a status may follow.
 const VIEW: u8 = ACK;
 /// The first byte of an acknowledgement of views, which feedback or a status follows.
 const VIEW_ACK: u8 = ACK | PROGRESS;
@@ -132,15 +132,15 @@ impl<'a> Datagram<'a> {
         out.extend_from_slice(messages);
     }
 
-    pub(crate) fn write_view(header: &Header, page: &[u8], out: &mut Vec<u8>) {
+    pub(crate) fn write_view(header: &Header, fragment: &[u8], out: &mut Vec<u8>) {
         out.clear();
         out.push(VIEW);
         header.write(out);
-        put_varint(out, page.len() as u64);
-        out.extend_from_slice(page);
+        put_varint(out, fragment.len() as u64);
+        out.extend_from_slice(fragment);
     }
 
-    /// The page that a datagram begins with, if it does, and the rest.
+    /// The fragment that a datagram begins with, if it does, and the rest.
     pub(crate) fn split_view(bytes: &'a [u8]) -> Option<(Header, &'a [u8], &'a [u8])> {
         let mut reader = Reader(bytes.strip_prefix(&[VIEW])?);
         let (header, length) = (Header::read(&mut reader)?, reader.varint()?);

@@ -8,7 +8,7 @@ mod input;
 mod run;
 pub(crate) mod view;
 
-pub(crate) use self::bytes::Reader;
+pub(crate) use self::bytes::{Reader, put_varint};
 pub(crate) use self::entry::{Ballot, Change, Entries, Entry, Op};
 pub(crate) use self::input::InputBytes;
 pub(crate) use self::run::Run;

@@ -1,16 +1,16 @@
 //! A view's datagrams, and their acknowledgement.
 //!
-//! A view goes in one or more *pages*, each of which is of use without the others. After its header
-//! a page has two *sections* of updates: to the pieces of the predicted part, and to entities.
+//! A view goes in one or more *fragments*, each of which is of use without the others. After its header
+//! a fragment has two *sections* of updates: to the pieces of the predicted part, and to entities.
 
 use super::bits::{BitReader, BitWriter};
 use super::bytes::{Reader, put_varint};
 use crate::Tick;
 use crate::limits::{MAX_ENTITY_ID_NUMBERS, MAX_ENTITY_NUMBERS};
 
-/// The pages of one view, which one number acknowledges.
-pub(crate) const MAX_PAGES: usize = 64;
-/// What a page's datagram takes at most besides its bits.
+/// The fragments of one view, which one number acknowledges.
+pub(crate) const MAX_FRAGMENTS: usize = 64;
+/// What a fragment's datagram takes at most besides its bits.
 pub(crate) const MAX_HEADER: usize = 26;
 /// How many views each acknowledgement covers.
 pub(crate) const ACKED_VIEWS: usize = 4;
@@ -29,30 +29,31 @@ pub(crate) struct Header {
     pub(crate) tick: Tick,
     /// How many batches of effects the stream has been given, through this tick.
     pub(crate) batches: u32,
-    pub(crate) page: u8,
-    /// How many pages, from the first on, the predicted part needs. At least one.
+    pub(crate) fragment: u8,
+    /// How many fragments, from the first on, the predicted part needs. At least one.
     pub(crate) essential: u8,
 }
 
 impl Header {
     pub(super) fn write(&self, out: &mut Vec<u8>) {
-        out.extend([self.stay, self.page, self.essential]);
+        out.extend([self.stay, self.fragment, self.essential]);
         for value in [self.number.into(), self.tick.get(), self.batches.into()] {
             put_varint(out, value);
         }
     }
 
     pub(super) fn read(reader: &mut Reader<'_>) -> Option<Self> {
-        let [stay, page, essential] = reader.array()?;
+        let [stay, fragment, essential] = reader.array()?;
         let number = reader.varint()?.try_into().ok()?;
         let (tick, batches) = (Tick::new(reader.varint()?), reader.varint()?.try_into().ok()?);
-        let is_sound = usize::from(page) < MAX_PAGES && (1..=MAX_PAGES).contains(&essential.into());
-        is_sound.then_some(Self { stay, number, tick, batches, page, essential })
+        let is_sound = usize::from(fragment) < MAX_FRAGMENTS
+            && (1..=MAX_FRAGMENTS).contains(&essential.into());
+        is_sound.then_some(Self { stay, number, tick, batches, fragment, essential })
     }
 
-    /// Whether these pages, a bit for each, hold the whole predicted part.
-    pub(crate) fn is_covered_by(&self, pages: u64) -> bool {
-        pages.trailing_ones() >= self.essential.into()
+    /// Whether these fragments, a bit for each, hold the whole predicted part.
+    pub(crate) fn is_covered_by(&self, fragments: u64) -> bool {
+        fragments.trailing_ones() >= self.essential.into()
     }
 }
 
@@ -60,21 +61,21 @@ impl Header {
 pub(crate) struct ViewAck {
     pub(crate) stay: u8,
     pub(crate) newest: u32,
-    /// The pages that have arrived, a bit for each: of the newest view, and of those before it.
-    pub(crate) pages: [u64; ACKED_VIEWS],
+    /// The fragments that have arrived, a bit for each: of the newest view, and of those before it.
+    pub(crate) fragments: [u64; ACKED_VIEWS],
 }
 
 impl ViewAck {
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         out.push(self.stay);
         put_varint(out, self.newest.into());
-        self.pages.iter().for_each(|&pages| put_varint(out, pages));
+        self.fragments.iter().for_each(|&fragments| put_varint(out, fragments));
     }
 
     pub(super) fn read(reader: &mut Reader<'_>) -> Option<Self> {
         let (stay, newest) = (reader.byte()?, reader.varint()?.try_into().ok()?);
-        let pages = [reader.varint()?, reader.varint()?, reader.varint()?, reader.varint()?];
-        Some(Self { stay, newest, pages })
+        let fragments = [reader.varint()?, reader.varint()?, reader.varint()?, reader.varint()?];
+        Some(Self { stay, newest, fragments })
     }
 }
 

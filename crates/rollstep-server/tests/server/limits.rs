@@ -38,16 +38,23 @@ fn each_setting_has_its_range() {
 }
 
 #[test]
-fn ticks_per_update_must_leave_10_updates_a_second() {
+fn ticks_per_update_must_leave_an_update_for_each_datagram_and_view() {
     let server = server(Config::new());
-    let open = |tick_rate, ticks| {
-        let (name, settings) = (format!("{tick_rate} {ticks}"), unattended().tick_rate(tick_rate));
-        server.open(Match::new(name, Tally::default(), settings).ticks_per_update(ticks))
-    };
-    for (tick_rate, most) in [(19, 1), (60, 6)] {
-        open(tick_rate, most).unwrap();
+    let sparse = unattended().send_rate(10);
+    let cases = [
+        (unattended(), 1),
+        (unattended().send_rate(25), 2),
+        (sparse.clone().views(20), 3),
+        (sparse, 6),
+    ];
+    for (settings, most) in cases {
+        let open = |ticks| {
+            let plan = Match::new(format!("{most} {ticks}"), Tally::default(), settings.clone());
+            server.open(plan.ticks_per_update(ticks))
+        };
+        open(most).unwrap();
         for ticks in [0, most + 1] {
-            let error = open(tick_rate, ticks).unwrap_err();
+            let error = open(ticks).unwrap_err();
             assert!(matches!(error, Error::Setting { name: "ticks_per_update", .. }), "{error}");
         }
     }

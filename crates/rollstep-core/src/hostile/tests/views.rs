@@ -56,7 +56,7 @@ fn a_server_cannot_fill_a_clients_memory() {
         let length = bits.len().div_ceil(8);
         let (tick, mut datagram) = (table[FRIEND].engine.confirmed_tick(), Vec::new());
         let header =
-            Header { stay: 1, number: 1000 + round, tick, batches: 0, page: 1, essential: 1 };
+            Header { stay: 1, number: 1000 + round, tick, batches: 0, fragment: 1, essential: 1 };
         Datagram::write_view(&header, &buffer[..length], &mut datagram);
         table.inject(HOST, FRIEND, &datagram);
         table.run(usize::from(round.is_multiple_of(100)));
