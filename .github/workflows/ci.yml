@@ -147,3 +147,4 @@ jobs:
       - run: |
           if [[ $RUNNER_OS == macOS ]]; then ulimit -n 8192; fi
           cargo test --locked --no-fail-fast
+          cargo test-rest --locked --no-fail-fast

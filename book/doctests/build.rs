@@ -19,8 +19,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     for page in pages {
         let stem = page.file_stem().unwrap_or_default().to_string_lossy();
         let name = stem.to_lowercase().replace('-', "_");
-        if fs::read_to_string(&page)?.contains("rollstep_iroh") {
-            writeln!(modules, "#[cfg(feature = \"iroh\")]")?;
+        let text = fs::read_to_string(&page)?;
+        for feature in ["ggrs", "iroh", "server"] {
+            if text.contains(&format!("rollstep_{feature}")) {
+                writeln!(modules, "#[cfg(feature = {feature:?})]")?;
+            }
         }
         writeln!(modules, "#[doc = include_str!({page:?})] mod r#{name} {{}}")?;
     }

@@ -12,12 +12,13 @@ fn run(seeds: std::ops::Range<u64>, run_seed: fn(u64) -> Result<FaultSummary, St
 
 #[test]
 fn the_first_seeds_pass() {
-    run(0..200, run_seed);
+    run(0..100, run_seed);
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn the_next_seeds_pass() {
-    run(200..400, run_seed);
+    run(100..1000, run_seed);
 }
 
 #[test]

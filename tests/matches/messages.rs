@@ -210,6 +210,7 @@ fn flood(sim: &mut Sim, flooders: &[MachineId], victim: MachineId) -> (f64, u64)
 }
 
 #[test]
+#[ignore = "sends a flood"]
 fn a_flood_does_not_delay_input_and_backs_off_from_a_line_that_it_would_overrun() {
     each_netcode(4, |settings| {
         for (kbit, mean_cost, worst_cost) in [(1000, 0.0, 0), (256, 0.5, 6)] {

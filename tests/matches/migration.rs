@@ -39,6 +39,7 @@ fn a_host_that_leaves_hands_over_first() {
 }
 
 #[test]
+#[ignore = "plays 120 matches"]
 fn a_young_mesh_outlives_a_host_that_goes_while_a_latecomer_is_being_seated() {
     for (wait, crashes) in (300..900).step_by(10).flat_map(|it| [(it, false), (it, true)]) {
         let mut sim = simulation(1, round_trip(60));

@@ -153,6 +153,7 @@ fn a_client_with_a_view_is_told_of_its_entities() {
 }
 
 #[test]
+#[ignore = "waits for ten seconds"]
 fn a_ten_second_freeze_drops_nobody_and_loses_no_event() {
     // In a lockstep mesh the host can't run one tick without the guest.
     let (mut host, mut guest) = pair(Settings::mesh(2).mode(Mode::Lockstep), Options::new());

@@ -7,6 +7,7 @@ use super::{Table, kbit, ordinary};
 use crate::setup::{each_netcode, ms, secs};
 
 #[test]
+#[ignore = "plays 24 long matches"]
 fn play_is_normal_three_seconds_after_a_hiccup_of_a_home_line() {
     for (players, up, down, hiccup) in
         [(4, 512, 2000, 500), (6, 384, 1000, 1000), (8, 768, 768, 500)]
@@ -33,6 +34,7 @@ fn play_is_normal_three_seconds_after_a_hiccup_of_a_home_line() {
 }
 
 #[test]
+#[ignore = "plays 4 long matches"]
 fn a_line_that_is_too_narrow_gives_a_steady_match_and_the_game_is_told() {
     each_netcode(8, |settings| {
         let mut table = Table::new(settings, 8, ordinary(40));
@@ -71,6 +73,7 @@ fn loss_jitter_and_a_longer_path_are_not_taken_for_congestion() {
 }
 
 #[test]
+#[ignore = "plays 8 long matches"]
 fn a_join_over_the_hosts_narrow_uplink_does_not_harm_those_who_play() {
     for state_bytes in [20_000, 300_000] {
         each_netcode(9, |settings| {

@@ -7,7 +7,7 @@ mod traffic;
 
 use std::time::Duration;
 
-use rollstep::determinism::{Rng, hash};
+use rollstep::determinism::{Rng, field, hash};
 use rollstep::transport::Conditions;
 use rollstep::{Event, Game, Options, Player, Settings, Status, Step, Topology};
 use rollstep_sim::{MachineId, Simulation};
@@ -26,6 +26,7 @@ struct Sticks {
 struct Race {
     digest: u64,
     presses: u64,
+    #[serde(with = "field::pod")]
     ballast: Vec<u64>,
 }
 
@@ -81,7 +82,7 @@ impl Table {
         options: Options,
     ) -> Self {
         let mut rng = Rng::new(3);
-        let ballast = (0..state_bytes / 9).map(|_| rng.next_u64()).collect();
+        let ballast = (0..state_bytes / 8).map(|_| rng.next_u64()).collect();
         let (start, mut sim) = (Race { ballast, ..Race::default() }, Simulation::new(1));
         sim.set_conditions(conditions);
         sim.set_inputs(|player, tick, _| {

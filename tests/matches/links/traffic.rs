@@ -16,6 +16,7 @@ fn download(players: usize, conditions: Conditions) -> u64 {
 }
 
 #[test]
+#[ignore = "plays with 16 machines"]
 fn sixteen_analog_players_cost_a_client_at_most_200_kbit() {
     let kbit = download(16, ordinary(150).loss(0.02));
     assert!(kbit <= 200, "{kbit}");
