@@ -66,5 +66,5 @@ pub use stats::{PeerStats, Stats, Status, Waiting};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::game::is_in_view;
-    pub use crate::settings::ticks_per_datagram;
+    pub use crate::settings::{confirmation_delay, ticks_per_datagram};
 }

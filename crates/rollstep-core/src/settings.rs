@@ -439,3 +439,8 @@ pub fn ticks_per_datagram(settings: &Settings) -> u32 {
     let rate = settings.send_rate.unwrap_or(settings.tick_rate).max(views);
     (settings.tick_rate / rate).max(1)
 }
+
+/// How much later than otherwise the `save_interval` may let a tick be confirmed.
+pub fn confirmation_delay(settings: &Settings) -> Duration {
+    settings.tick_length() * settings.save_interval.saturating_sub(1)
+}

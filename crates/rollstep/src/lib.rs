@@ -25,11 +25,11 @@ pub use self::history::History;
 pub use self::options::Options;
 pub use self::session::{Session, Target};
 
-/// For `rollstep-server` alone, which requires this very version. Any release may change it.
-#[cfg(any(feature = "udp", feature = "laminar"))]
+/// For `rollstep-server` and `rollstep-sim`, which require this very version. Any release may change it.
 #[doc(hidden)]
 pub mod __private {
-    pub use rollstep_core::__private::ticks_per_datagram;
+    pub use rollstep_core::__private::{confirmation_delay, ticks_per_datagram};
 
+    #[cfg(any(feature = "udp", feature = "laminar"))]
     pub use crate::transport::socket::Socket;
 }

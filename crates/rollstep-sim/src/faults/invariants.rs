@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use rollstep::__private::confirmation_delay;
 use rollstep::{Disconnection, Event, Game, Mode, PeerId, Players, Status, Tick};
 
 use crate::Machine;
@@ -38,9 +39,10 @@ pub(super) struct Watch {
 
 impl Watch {
     pub(super) fn is_playing<G: Game>(&self, machine: &Machine<G>, now: Duration) -> bool {
+        let delay = machine.session.settings().map_or(Duration::ZERO, confirmation_delay);
         machine.session.status() == Status::Playing
             && self.confirmed > Tick::new(0)
-            && now < self.confirmed_at + STANDSTILL
+            && now < self.confirmed_at + delay + STANDSTILL
     }
 
     /// A joiner makes none until the tick that the host has named for its first.

@@ -45,8 +45,8 @@ pub trait Subject {
     }
 
     /// Adds what the game needs to the settings that the seed has picked, such as a
-    /// [`max_rewind`](Settings::max_rewind) or a [`save_interval`](Settings::save_interval) of up
-    /// to 10. Leave the others alone: the checks go by them. Default: adds nothing.
+    /// [`max_rewind`](Settings::max_rewind) or a [`save_interval`](Settings::save_interval).
+    /// Leave the others alone: the checks go by them. Default: adds nothing.
     fn settings(&self, picked: Settings) -> Settings {
         picked
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rollstep::__private::confirmation_delay;
 use rollstep::determinism::{Rng, encode};
 use rollstep::transport::Conditions;
 use rollstep::{Event, Game};
@@ -153,7 +154,8 @@ impl<G: Game> Storm<G> {
         let hop = delay + jitter + frame.unwrap_or_default().max(send_interval);
         // A view may be lost, and the next one too.
         let views = self.plan.views.map_or(Duration::ZERO, |rate| Duration::from_secs(3) / rate);
-        (4 * hop + views + SPIKE_COVER).as_secs_f64() * f64::from(tick_rate)
+        let saves = confirmation_delay(&self.plan.settings);
+        (4 * hop + views + saves + SPIKE_COVER).as_secs_f64() * f64::from(tick_rate)
             + LONGEST_FIXED_DELAY
             + 2.0
     }
