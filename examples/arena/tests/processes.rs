@@ -172,7 +172,14 @@ fn a_guest_may_start_before_its_host() {
     let address = format!("localhost:{}", placeholder.local_addr().unwrap().port());
     let guest = Process::join(&address, "");
     placeholder.recv(&mut [0; 2048]).unwrap();
+    let port = placeholder.local_addr().unwrap();
     drop(placeholder);
+    // A process that another test is starting holds a copy of the socket for a moment.
+    let began = Instant::now();
+    while UdpSocket::bind(port).is_err() {
+        assert!(began.elapsed() < DEADLINE, "the port stays taken");
+        thread::sleep(Duration::from_millis(10));
+    }
     agree(30, [Process::start(&format!("host --bot --json --listen {address} --ticks 30")), guest]);
 }
 
