@@ -348,6 +348,7 @@ impl Books {
         let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
         let is_mesh = machine.session.topology() == Topology::Mesh;
         let has_watched_last = machine.session.local_players().is_empty();
+        let uncompared = last_repair_without_desync(&machine.events);
         let stays = machine.stays().iter().zip(&self.stay_starts).zip(ends);
         for (index, ((stay, &start), end)) in stays.enumerate() {
             let mut confirmed = self.stage.confirmed[start..end].to_vec();
@@ -384,9 +385,10 @@ impl Books {
                     || may_miss && own.is_empty();
                 // A repair brings the host's last 256 other effects, and the host may be well ahead.
                 let is_forgotten = || {
-                    let wrong =
-                        plain.range(tick..).take_while(|(at, it)| stay.hash(**at) != Some(it.hash));
-                    wrong.map(|(_, it)| it.marks.len()).sum::<usize>() > 128
+                    let replaced = plain.range(tick..).take_while(|(at, it)| {
+                        stay.hash(**at) != Some(it.hash) || Some(**at) <= uncompared
+                    });
+                    replaced.map(|(_, it)| it.marks.len()).sum::<usize>() > 128
                         && own.iter().all(|mark| marks.contains(mark))
                         && marks.iter().all(|mark| is_unrewarded(&mark) || own.contains(mark))
                 };
@@ -399,4 +401,23 @@ impl Books {
         }
         Ok(())
     }
+}
+
+/// A repair that the game has asked for may find a difference before any hash does. Nobody then knows
+/// on which tick that began, so the repair replaces the effects of right ticks too.
+fn last_repair_without_desync(events: &[Event]) -> Option<Tick> {
+    let (mut is_desync, mut last) = (false, None);
+    for event in events {
+        match event {
+            Event::Desync { .. } => is_desync = true,
+            Event::Repaired { tick, differences, .. } => {
+                let was_desync = std::mem::take(&mut is_desync);
+                if !was_desync && !differences.is_empty() {
+                    last = Some(*tick);
+                }
+            }
+            _ => {}
+        }
+    }
+    last
 }
