@@ -26,7 +26,7 @@ fn the_first_seeds_with_views_pass() {
     run(0..100, run_view_seed);
 }
 
-/// Each of these found a fault in elections, endings, restarts, pacing or finding the host.
+/// Each of these found a fault in elections, endings, restarts, pacing, finding the host, or the checks.
 #[test]
 fn seeds_that_once_failed_pass() {
     let seeds = [
@@ -37,17 +37,18 @@ fn seeds_that_once_failed_pass() {
         420440, 608333, 658892, 710481, 7731000499, 7731001034, 7731009317, 8812008098, 4627,
         17585, 27075, 29388, 37232, 38378, 43461, 57502, 132187, 794541, 813051, 3011693, 3193143,
         3234299, 3728497, 3885907, 4269380, 4449864, 4610227, 5349117, 5450598, 5814123, 5817993,
-        5821520, 5823601, 9002849, 9003898, 6011300, 30001937, 30005444, 30036235,
+        5821520, 5823601, 9002849, 9003898, 6011300, 30001937, 30005444, 30036235, 30055547,
+        30067046, 30110318,
     ];
     for seed in seeds {
         run_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
     }
 }
 
-/// In each of these, the server is lost between the last record and the last view.
+/// In each of these, the server or a client is lost around the last view.
 #[test]
 fn seeds_with_views_that_once_failed_pass() {
-    for seed in [100545, 101461, 101478, 106704, 107628] {
+    for seed in [100545, 101461, 101478, 106704, 107628, 30090169] {
         run_view_seed(seed).unwrap_or_else(|failure| panic!("{failure}"));
     }
 }

@@ -343,8 +343,9 @@ impl Books {
         if machine.is_running() && !self.stage.is_settled() {
             return Err("some effects were neither confirmed nor cancelled".to_owned());
         }
-        // A repair replaces the hashes that would say which ticks first ran in agreement.
-        let last_sure = first_damage.filter(|_| machine.session.stats().repairs > 0);
+        // A repair replaces the hashes that would say which ticks first ran in agreement. The host
+        // may not have hashed a tick yet when it is damaged after it.
+        let first_unsure = first_damage.filter(|_| machine.session.stats().repairs > 0);
         let ends = self.stay_starts.iter().skip(1).copied().chain([self.stage.confirmed.len()]);
         let is_mesh = machine.session.topology() == Topology::Mesh;
         let has_watched_last = machine.session.local_players().is_empty();
@@ -366,7 +367,7 @@ impl Books {
                 // With the match's records, even a damaged guest must confirm the match's effects.
                 is_on_course = stay.hash(*tick) == Some(*hash)
                     || is_on_course && record == true_record && first_damage.is_none();
-                if !is_on_course || last_sure.is_some_and(|last| tick.get() > last) {
+                if !is_on_course || first_unsure.is_some_and(|first| tick.get() >= first) {
                     continue;
                 }
                 let from = confirmed.partition_point(|(at, _)| at < tick);

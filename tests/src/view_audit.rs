@@ -138,6 +138,10 @@ impl Subject for ViewAudit {
             if session.is_host() {
                 self.truth.entry(tick).or_default().push(state);
             } else {
+                // One that is dropped in the update that lets it in was promised nothing.
+                if client.viewers.is_empty() {
+                    client.viewers.push(Players::NONE);
+                }
                 client.check_state(&self.truth, (tick, &state, &entities), turn.is_calm)?;
             }
         }

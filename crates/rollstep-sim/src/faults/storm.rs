@@ -105,7 +105,7 @@ impl<G: Game> Storm<G> {
         self.hold_lobby(subject)?;
         // A lobby's faults may have called the match off.
         let is_whole = self.sim.ids().all(|id| self.sim[id].is_running())
-            && self.fates.iter().all(|fate| !fate.has_moved && !fate.was_copied);
+            && self.fates.iter().all(|fate| !fate.has_moved && !fate.was_copied && !fate.has_left);
         // A short delay in lockstep slows a mesh down, and a spectator's delay counts in ticks.
         let deadline = self.sim.now() + Duration::from_secs(30);
         if self.rng.chance(0.8) && is_whole {

@@ -148,6 +148,8 @@ fn must_survive<G: Game>(storm: &Storm<G>) -> bool {
         |&id: &MachineId| !storm.fates[id.0].watch.is_seated && !sim[id].stays().is_empty();
     let half_joined: usize =
         sim.ids().filter(was_joining).map(|id| storm.fates[id.0].players).sum();
+    // So does one from the lobby, whose machine the host has missed since before the first tick.
+    let never_heard = if has_played(&first) { 0 } else { storm.fates[first.0].watch.unheard.len() };
     let has_majority = |id: MachineId| {
         // A join counts only where it is known to all, which it is to those who have long played on.
         let known_since = storm.fates[id.0].watch.confirmed_at;
@@ -162,7 +164,8 @@ fn must_survive<G: Game>(storm: &Storm<G>) -> bool {
         // A host may have voted out those whom it did not hear, just before it was lost.
         let was_host = is_lost(storm, id) && sim[id].session.is_host();
         let doubtful = if was_host { storm.fates[id.0].watch.unheard } else { Players::NONE };
-        2 * ((players & alive.collect()) - doubtful).len() > players.len() + half_joined
+        2 * ((players & alive.collect()) - doubtful).len()
+            > players.len() + half_joined + never_heard
     };
     survivors().next().is_some() && sim.ids().filter(has_played).all(has_majority)
 }
