@@ -164,3 +164,24 @@ fn a_datagram_may_have_1200_bytes() {
         assert_eq!(net.log.len() > sent, is_answered, "{len} bytes");
     }
 }
+
+#[test]
+fn a_connection_that_a_meddler_has_led_to_another_address_finds_back() {
+    let mut script = [0; 155];
+    script[136..=148].fill(255);
+    for (at, byte) in [
+        (0, 152),
+        (1, 10),
+        (2, 10),
+        (38, 20),
+        (50, 102),
+        (55, 127),
+        (70, 6),
+        (128, 127),
+        (132, 244),
+        (154, 10),
+    ] {
+        script[at] = byte;
+    }
+    crate::meddler::meddle(&script);
+}
