@@ -11,6 +11,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address
 from multiprocessing import get_context
@@ -78,7 +79,9 @@ class Program:
             time.sleep(0.005)
 
     def summary(self) -> dict[str, Any]:
-        assert self.process.wait(PATIENCE) == 0, self.text()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(PATIENCE)
+        assert self.process.returncode == 0, f"status {self.process.returncode} after:\n{self.text()}"
         summary: dict[str, Any] = json.loads(self.text().splitlines()[-1])
         return summary
 
