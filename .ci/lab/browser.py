@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 
 from chromium import Browser, Tab
@@ -47,17 +48,20 @@ def hero(tab: Tab, name: str) -> list[int]:
     return [int(it) for it in found.groups()]
 
 
-def drive(
-    player: Tab, watcher: Tab, keys: list[str], has_worked: Callable[[list[int], list[int]], bool]
-) -> None:
-    """A hero who is stunned or has fallen ignores keys, and the world is random, so it tries again."""
-    for _ in range(8):
+def drive(player: Tab, watcher: Tab, *moves: tuple[list[str], Callable[[list[int]], bool]]) -> None:
+    """Presses a move's keys, until its test accepts the change in `hero`.
+
+    The world is random, and a hero may be stunned, fallen or hemmed in, so it tries the moves in turn.
+    """
+    seen = []
+    for keys, has_worked in islice(cycle(moves), 8):
         before = hero(watcher, "<b>Host</b>")
         for key in keys:
             player.press(key, 0.5)
-        if has_worked(before, hero(watcher, "<b>Host</b>")):
+        seen.append(hero(watcher, "<b>Host</b>"))
+        if has_worked([new - old for old, new in zip(before, seen[-1])]):
             return
-    raise AssertionError(f"{keys} did nothing")
+    raise AssertionError(f"{keys} did nothing: {seen}. {watcher.text('status')}")
 
 
 def page_hosts() -> str:
@@ -70,9 +74,14 @@ def page_hosts() -> str:
         second.wait_for("players", "player 2")
         status = second.wait_for("status", "Playing through the relay")
 
-        drive(first, second, ["KeyF"], lambda old, new: new[0] == old[0] + 1)
-        drive(first, second, ["Space"], lambda old, new: new[0] == old[0] + 1)
-        drive(first, second, ["KeyD", "ArrowDown"], lambda old, new: sum(new[1:]) > sum(old[1:]))
+        drive(
+            first,
+            second,
+            (["KeyD", "ArrowDown"], lambda change: sum(change[1:]) > 0),
+            (["ArrowLeft", "KeyW"], lambda change: sum(change[1:]) < 0),
+        )
+        drive(first, second, (["KeyF"], lambda change: change[0] == 1))
+        drive(first, second, (["Space"], lambda change: change[0] == 1))
         second.photograph(PICTURES / "playing.png")
 
         summary = native.summary()
