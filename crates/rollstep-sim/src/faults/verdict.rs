@@ -196,11 +196,20 @@ fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
         let fate = &storm.fates[id.0];
         let is_outsider =
             fate.players == 0 || fate.is_latecomer && storm.sim[id].stays().is_empty();
-        id == old || fate.predecessor == Some(old) || is_outsider || is_member(id)
+        let is_no_loss = (is_outsider || is_member(id)) && !has_missed_its_seat(storm, id);
+        id == old || fate.predecessor == Some(old) || is_no_loss
     };
     storm.fates.iter().any(is_back)
         && storm.fates.iter().all(|fate| !fate.has_moved)
         && storm.sim.ids().all(is_accounted_for)
+}
+
+/// Whether a spectator was given slots, and was cut off before it had run the tick of its joining.
+fn has_missed_its_seat<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
+    let session = &storm.sim[id].session;
+    let is_missed = |event: &Event| matches!(*event, Event::Joined { peer, tick, .. } if peer == Some(session.id()) && tick > session.confirmed_tick());
+    storm.fates[id.0].is_latecomer
+        && storm.sim.ids().any(|other| storm.sim[other].events.iter().any(is_missed))
 }
 
 fn is_excused<G: Game>(storm: &Storm<G>, id: MachineId, error: &Error) -> bool {
