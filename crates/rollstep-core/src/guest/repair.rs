@@ -43,7 +43,7 @@ struct Repair {
 pub(crate) struct RepairClient {
     /// The last tick on which the host's hash is known to have agreed.
     agreed: Tick,
-    claims: VecDeque<(Tick, u16)>,
+    claims: VecDeque<(Tick, u32)>,
     serial: u32,
     repair: Option<Repair>,
     /// The reported mismatch that is not repaired yet.
@@ -86,7 +86,7 @@ impl RepairClient {
         self.is_requested |= self.repair.is_none();
     }
 
-    pub(crate) fn on_claim(&mut self, tick: Tick, chain: u16) {
+    pub(crate) fn on_claim(&mut self, tick: Tick, chain: u32) {
         if self.claims.len() < MOST_CLAIMS
             && self.claims.back().is_none_or(|&(last, _)| tick > last)
         {
@@ -232,7 +232,7 @@ impl RepairClient {
             let is_news =
                 tick > self.agreed && self.repair.as_ref().is_none_or(|it| it.is_precaution);
             match settled.hashes.get(tick).filter(|_| is_news) {
-                Some(own) if own.chain as u16 != chain => is_wrong = true,
+                Some(own) if own.chain as u32 != chain => is_wrong = true,
                 Some(_) if !is_wrong => self.agreed = tick,
                 _ => {}
             }

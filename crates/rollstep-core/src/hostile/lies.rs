@@ -64,7 +64,7 @@ fn slant(dice: &mut Dice<'_>) -> Slant {
         head: dice.maybe(Dice::tick),
         inputs_needed: dice.maybe(Dice::tick),
         clock: dice.maybe(|dice| dice.tick().get() as f64 * dice.pick([1.0, -1.0])),
-        chain: dice.maybe(|dice| dice.byte().into()),
+        chain_flips: dice.maybe(|dice| dice.byte().into()).unwrap_or(0),
         feedback: dice.maybe(|dice| Feedback {
             frame_millis: dice.byte(),
             loss: dice.byte(),

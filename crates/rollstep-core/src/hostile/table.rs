@@ -109,7 +109,8 @@ pub(super) struct Slant {
     pub(super) head: Option<Tick>,
     pub(super) inputs_needed: Option<Tick>,
     pub(super) clock: Option<f64>,
-    pub(super) chain: Option<u16>,
+    /// The bits of its chain of hashes that are wrong.
+    pub(super) chain_flips: u32,
     pub(super) feedback: Option<Feedback>,
     pub(super) view_ack: Option<ViewAck>,
     /// The milliseconds by which its round trip seems longer.
@@ -142,7 +143,7 @@ impl Slant {
         progress.inputs_needed = self.inputs_needed.unwrap_or(progress.inputs_needed);
         progress.view_ack = self.view_ack.or(progress.view_ack);
         progress.clock = self.clock.or(progress.clock);
-        progress.hash = progress.hash.map(|(tick, chain)| (tick, self.chain.unwrap_or(chain)));
+        progress.hash = progress.hash.map(|(tick, chain)| (tick, chain ^ self.chain_flips));
         Datagram::write_status(timing, Some(&progress), &mut out);
         [&out, segment].concat()
     }

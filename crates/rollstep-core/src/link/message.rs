@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Peers whose versions differ refuse each other.
-pub(crate) const PROTOCOL_VERSION: u32 = 3;
+pub(crate) const PROTOCOL_VERSION: u32 = 4;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {

@@ -18,7 +18,7 @@ pub(crate) fn receive(
     from: PeerId,
     (follower, views): (Option<&mut Follower>, Option<&mut ViewReceiver>),
     mut bytes: &[u8],
-) -> Option<(Tick, u16)> {
+) -> Option<(Tick, u32)> {
     cx.peers.get_mut(from)?.link.meter.received.total += bytes.len() as u64;
     cx.stats.bytes_received += bytes.len() as u64;
     if let Some((header, fragment, rest)) = Datagram::split_view(bytes) {
@@ -54,7 +54,7 @@ fn take_progress(
     follower: Option<&mut Follower>,
     progress: &Progress<'_>,
     is_newest: bool,
-) -> Option<(Tick, u16)> {
+) -> Option<(Tick, u32)> {
     let is_current = cx.life.is_in_match() && progress.odd_round == (cx.life.round() % 2 == 1);
     // Until a peer has the state that it was sent, it speaks of an earlier one.
     let is_stale = cx.is_host() && follower.as_ref().is_none_or(|it| progress.head < it.floor);

@@ -231,7 +231,7 @@ fn progress<'a>(
         head: through,
         clock: bulletin.clock.map(|clock| clock - allowance.delay as f64),
         inputs_needed: peer.input_frames.as_ref().map_or(through + 1, |it| it.ack(through)),
-        hash: hashed.map(|hashed| (hashed.tick, hashed.chain as u16)),
+        hash: hashed.map(|hashed| (hashed.tick, hashed.chain as u32)),
         input_frames,
         records,
         wants_records: bulletin.wants_records && cx.life.host() == Some(peer.id),

@@ -91,7 +91,7 @@ pub(crate) struct Progress<'a> {
     /// The first of the receiver's input frames that it lacks.
     pub(crate) inputs_needed: Tick,
     /// The host's newest hashed tick, and the low bits of its chain of hashes.
-    pub(crate) hash: Option<(Tick, u16)>,
+    pub(crate) hash: Option<(Tick, u32)>,
     pub(crate) input_frames: Option<Run<'a>>,
     pub(crate) records: Option<Run<'a>>,
     pub(crate) wants_records: bool,
@@ -229,7 +229,7 @@ impl<'a> Progress<'a> {
         let clock = optional(flags & CLOCK, || reader.signed())?;
         let inputs_needed = optional(flags & ACK, || tick(reader))?;
         let hash =
-            optional(flags & HASH, || Some((tick(reader)?, u16::from_le_bytes(reader.array()?))))?;
+            optional(flags & HASH, || Some((tick(reader)?, u32::from_le_bytes(reader.array()?))))?;
         let input_frames = optional(flags & INPUT_FRAMES, || Run::read(tick(reader)?, reader))?;
         let back = optional(flags & RECORDS, || reader.varint())?;
         let records = match back {

@@ -38,7 +38,7 @@ mod tests {
             head: Tick::new(300),
             clock: Some(304.5),
             inputs_needed: Tick::new(301),
-            hash: Some((Tick::new(299), 0xbeef)),
+            hash: Some((Tick::new(299), 0xdead_beef)),
             input_frames: Run::read(Tick::new(301), &mut Reader(&run)),
             records: None,
             wants_records: false,
@@ -46,7 +46,8 @@ mod tests {
         };
         let timing = Timing { sequence: 9, stamp: 0x123, echo: Some(0x456), feedback: None };
         Datagram::write_status(timing, Some(&progress), &mut datagram);
-        let header = [0x37, 0x09, 0x23, 0x61, 0x45, 0xac, 0x02, 0x48, 0x01, 0xef, 0xbe, 0x02];
+        let header =
+            [0x37, 0x09, 0x23, 0x61, 0x45, 0xac, 0x02, 0x48, 0x01, 0xef, 0xbe, 0xad, 0xde, 0x02];
         assert_eq!(datagram, [&header[..], &run].concat());
     }
 }

@@ -161,7 +161,7 @@ fn bodies_that_no_record_names_are_held_up_to_a_limit() {
 #[test]
 fn a_host_that_lies_about_its_hash_is_reported_rarely() {
     let mut table = Table::playing(Settings::server(3), 2000);
-    table.machines[HOST].slants[FRIEND].chain = Some(1);
+    table.machines[HOST].slants[FRIEND].chain_flips = 1 << 31;
     let memory = peak_memory(|| table.keep_lying(20 * SECOND, |_| {}));
     assert!(table[FRIEND].engine.stats().repairs > 10);
     assert!(table[FRIEND].events.len() < 12 && memory < MEGABYTE, "{memory} bytes");
