@@ -35,6 +35,7 @@ struct Truth {
 
 #[derive(Default)]
 struct Books {
+    has_hosted: bool,
     stage: Stage,
     /// How many effects had been confirmed when each stay began.
     stay_starts: Vec<usize>,
@@ -133,6 +134,7 @@ impl Subject for Audit {
         let session = &mut machine.session;
         if session.is_host() {
             self.hosts_tick = session.confirmed_tick();
+            books.has_hosted = true;
         }
         books.watch_oldest(session, is_calm, self.hosts_tick);
         let is_at_results = self.last_results.contains(&machine.world.digest);
@@ -282,6 +284,10 @@ impl Books {
                 }
                 (Outcome::Rejected { tick, .. }, Some(receipt)) => {
                     *tick == receipt.tick && (!receipt.is_applied || !is_pure)
+                }
+                // A host's own command does not reach the step once another machine hosts.
+                (Outcome::Rejected { reason, .. }, None) => {
+                    self.has_hosted && reason.starts_with("only the host")
                 }
                 // A command can just miss the end of the match, but not be left lying or be overtaken.
                 (Outcome::Unknown, None) => {

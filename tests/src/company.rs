@@ -21,12 +21,12 @@ struct Diary {
     last_heard: BTreeMap<u32, u32>,
     /// It was out at some time, or changed its host, so messages may have been lost.
     was_cut_off: bool,
-    has_changed_host: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Company {
     diaries: Vec<Diary>,
+    has_new_host: bool,
     /// The reliable messages, each with those who were there to get it.
     owed: Vec<(Label, Vec<PeerId>)>,
     departed: BTreeSet<PeerId>,
@@ -53,9 +53,7 @@ impl Company {
                 }
                 Event::Departed { peer, .. } => _ = self.departed.insert(peer),
                 Event::Reconnecting { .. } => diary.was_cut_off = true,
-                Event::HostChanged { .. } => {
-                    (diary.was_cut_off, diary.has_changed_host) = (true, true)
-                }
+                Event::HostChanged { .. } => (diary.was_cut_off, self.has_new_host) = (true, true),
                 Event::MessagesLost { .. } => return Err("it lost messages".to_owned()),
                 _ => {}
             }
@@ -123,7 +121,8 @@ impl Company {
             let is_in_order =
                 !is_reliable || diary.last_heard.insert(sender, number) < Some(number);
             // One that waited at an earlier host may come after those that went through a later one.
-            let is_in_order = is_in_order || diary.has_changed_host;
+            // A guest who was dropped tries both hosts, and no event says so.
+            let is_in_order = is_in_order || self.has_new_host && diary.was_cut_off;
             if !(is_genuine && is_in_order && diary.heard.insert(label)) {
                 return Err(format!("{message:?} is misdelivered, repeated or out of order"));
             }

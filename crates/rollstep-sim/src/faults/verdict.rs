@@ -90,7 +90,12 @@ fn kept_slots<G: Game>(storm: &Storm<G>, id: MachineId) -> Option<Players> {
     let old = storm.fates[id.0].predecessor?;
     let (fate, slots) = (&storm.fates[old.0], storm.sim[old].session.local_players());
     let may_be_void = fate.is_latecomer && has_new_host(storm);
-    (!slots.is_empty() && !may_be_void && !fate.is_leaving() && !fate.was_judged).then_some(slots)
+    // A second copy's goodbye gives them up too.
+    let has_copy_left = storm.sim.ids().any(|copy| {
+        copy < id && storm.fates[copy.0].predecessor == Some(old) && storm.fates[copy.0].has_left
+    });
+    let has_left = fate.is_leaving() || has_copy_left;
+    (!slots.is_empty() && !may_be_void && !has_left && !fate.was_judged).then_some(slots)
 }
 
 fn has_new_host<G: Game>(storm: &Storm<G>) -> bool {
