@@ -188,3 +188,29 @@ fn a_second_copy_of_a_running_host_is_turned_away_and_disturbs_nobody() {
         finish(&mut sim, 3);
     }
 }
+
+#[test]
+fn a_member_who_was_cut_off_finds_a_host_that_was_restarted_and_elected_again() {
+    let settings = Settings::mesh(4).timeout(secs(1)).grace(secs(40));
+    let (mut sim, [host, second, third, lost]) = playing(settings, round_trip(60));
+    let cut_off = |sim: &mut Sim, ids: &[MachineId]| {
+        sim.heal();
+        ids.iter().for_each(|&id| sim.partition(&[id]));
+        sim.run_for(secs(4));
+    };
+    cut_off(&mut sim, &[lost]);
+    sim[host].crash();
+    let restarted = join_as(&mut sim, host, second, Options::new());
+    cut_off(&mut sim, &[lost]);
+    // The oldest member succeeds a host, so `third` has to join anew.
+    cut_off(&mut sim, &[lost, third]);
+    cut_off(&mut sim, &[lost]);
+    sim[second].session.leave();
+    sim.run_for(secs(1));
+    assert!(sim[restarted].session.is_host(), "{}", describe(&sim));
+
+    sim.heal();
+    sim.run_for(secs(10));
+    assert!(progress(&mut sim, lost, secs(1)) > 50, "{}", describe(&sim));
+    finish(&mut sim, 3);
+}

@@ -36,7 +36,11 @@ impl Membership {
         host: HostAddress,
     ) {
         let is_news = cx.life.ballot().is_some_and(|old| {
-            old.proposer != host.ballot.proposer && (host.ballot > old || !self.is_admitted())
+            if old.proposer != host.ballot.proposer {
+                return host.ballot > old || !self.is_admitted();
+            }
+            // A lost host may have come back at another address, and been elected again.
+            host.ballot > old && cx.seat().is_some() && cx.has_lost_host() && from != old.proposer
         });
         // The side that went on may have the lower ballot. One that didn't has given way by now.
         let is_last_hope = cx.seat().is_some()
