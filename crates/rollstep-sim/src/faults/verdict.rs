@@ -209,7 +209,7 @@ fn is_one_restart<G: Game>(storm: &Storm<G>) -> bool {
         && storm.sim.ids().all(is_accounted_for)
 }
 
-/// Whether a spectator was given slots, and was cut off before it had run the tick of its joining.
+/// Whether a latecomer was given slots, and was cut off before it had run the tick of its joining.
 fn has_missed_its_seat<G: Game>(storm: &Storm<G>, id: MachineId) -> bool {
     let session = &storm.sim[id].session;
     let is_missed = |event: &Event| matches!(*event, Event::Joined { peer, tick, .. } if peer == Some(session.id()) && tick > session.confirmed_tick());
