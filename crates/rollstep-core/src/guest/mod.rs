@@ -2,6 +2,7 @@
 //!
 //! A host has this part too, because a mesh's host that is cut off comes back as a guest.
 
+mod bases;
 mod contacts;
 mod deadline;
 mod redirects;

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use rollstep_determinism::__private::PageSet;
 
+use super::bases::Bases;
 use crate::context::Context;
 use crate::game::world::World;
 use crate::link::message::{Parcel, RepairOffer, RepairRequest, ToHost};
 use crate::link::{Cargo, Download};
 use crate::rate_limit::RateLimit;
 use crate::repair::{Desync, Repaired, delta, pages};
-use crate::timeline::{Correction, Kept, Timeline};
+use crate::timeline::{Correction, Kept, Settled, Timeline};
 use crate::{Error, Event, Tick};
 
 /// Claims of the host's that wait for this participant to reach their tick.
@@ -20,8 +21,6 @@ const MOST_HASHES: usize = 1024;
 /// The game hears of so many desyncs, and then of one per `REPORT_INTERVAL`.
 const REPORT_BURST: u32 = 3;
 const REPORT_INTERVAL: Duration = Duration::from_secs(60);
-/// While the host is awaited, a state is kept this often, to work out the offered tick's from.
-const BASE_INTERVAL: u64 = 32;
 
 /// A repair that is under way.
 struct Repair {
@@ -29,14 +28,26 @@ struct Repair {
     is_reported: bool,
     /// No hash has differed so far: the game has asked for it.
     is_precaution: bool,
-    /// Own states, oldest first: those that were at hand at the request, then the two newest.
-    bases: Vec<Kept>,
-    bases_at_request: usize,
-    offer: Option<RepairOffer>,
-    /// The own state of the offered tick, and its bytes and pages.
-    own: Option<(Kept, Vec<u8>, PageSet)>,
+    stage: Stage,
+    /// It may come before the own state is ready, if the host has not asked for a signature.
     delta: Option<Vec<u8>>,
     received: u64,
+}
+
+enum Stage {
+    /// The host has not answered yet.
+    Requested(Bases),
+    /// The offered tick has not settled here yet.
+    Offered(RepairOffer, Bases),
+    /// Only the delta is missing.
+    Prepared(RepairOffer, Box<Own>),
+}
+
+/// The own state of the offered tick. Its bytes and pages are empty if the host sends all of its own.
+struct Own {
+    kept: Kept,
+    bytes: Vec<u8>,
+    pages: PageSet,
 }
 
 #[derive(Default)]
@@ -75,10 +86,7 @@ impl RepairClient {
 
     /// The oldest record that a repair may need.
     pub(crate) fn oldest_needed(&self) -> Option<Tick> {
-        let repair = self.repair.as_ref()?;
-        Some(repair.offer.as_ref().map_or(repair.bases.first()?.record.tick, |offer| {
-            repair.base_for(offer.record.tick).map_or(offer.record.tick, |base| base.record.tick)
-        }))
+        self.repair.as_ref().map(|repair| repair.stage.oldest_needed())
     }
 
     /// Asks for a repair although the hashes may agree.
@@ -99,14 +107,9 @@ impl RepairClient {
     }
 
     pub(crate) fn on_offer(&mut self, cx: &mut Context, timeline: &Timeline, offer: RepairOffer) {
-        let may_report = self.may_report(cx);
-        let Some(repair) = self
-            .repair
-            .as_mut()
-            .filter(|repair| offer.serial == self.serial && repair.offer.is_none())
-        else {
-            return;
-        };
+        let is_awaited =
+            |it: &mut Repair| offer.serial == self.serial && it.stage.offer().is_none();
+        let Some(mut repair) = self.repair.take_if(is_awaited) else { return };
         if !offer.record.is_sound() || offer.record.inputs.len() != cx.settings.players {
             return cx.fail(Error::Protocol("its record is malformed"));
         }
@@ -122,7 +125,7 @@ impl RepairClient {
             // The ticks between two hashes were never compared.
             let last_good = timeline.settled.hashes.latest_through(tick - 1);
             self.agreed = last_good.map_or(self.agreed, |own| own.tick.max(self.agreed));
-            if may_report {
+            if self.may_report(cx) {
                 self.reports.charge(cx.now, REPORT_INTERVAL);
                 repair.is_reported = true;
                 self.desync = Some(Desync { tick, local_hash: own.hash, host_hash });
@@ -131,12 +134,13 @@ impl RepairClient {
             }
         }
         repair.received += postcard::experimental::serialized_size(&offer).unwrap_or(0) as u64;
-        repair.offer = Some(offer);
+        if let Stage::Requested(bases) = repair.stage {
+            self.repair = Some(Repair { stage: Stage::Offered(offer, bases), ..repair });
+        }
     }
 
     pub(crate) fn on_announcement(&mut self, cx: &mut Context, serial: u32, parcel: Parcel) {
-        let offer = self.repair.as_ref().and_then(|repair| repair.offer.as_ref());
-        let Some(offer) = offer.filter(|offer| offer.serial == serial) else { return };
+        let Some(offer) = self.offer().filter(|offer| offer.serial == serial) else { return };
         if parcel.length > offer.size() + 1024 {
             return cx.fail(Error::Protocol("its repair is larger than its state"));
         }
@@ -160,13 +164,15 @@ impl RepairClient {
     pub(crate) fn finish(&mut self, cx: &mut Context, world: &mut dyn World) -> Option<Repaired> {
         // A repair can take the log back, and an open election counts on where that ends.
         let is_ready = |repair: &mut Repair| {
-            repair.own.is_some()
+            matches!(repair.stage, Stage::Prepared(..))
                 && repair.delta.is_some()
                 && (!cx.life.is_frozen() || cx.life.is_decided())
         };
         let repair = self.repair.take_if(is_ready)?;
-        let (offer, (own, own_bytes, mut pages), delta) =
-            (repair.offer?, repair.own?, repair.delta?);
+        let (Stage::Prepared(offer, own), delta) = (repair.stage, repair.delta?) else {
+            return None;
+        };
+        let Own { kept: own, bytes: own_bytes, mut pages } = *own;
         cx.stats.repair_bytes += repair.received;
         let patch = |delta| delta::patch(&own_bytes, delta, offer.state.length as usize).ok();
         let bytes =
@@ -239,20 +245,21 @@ impl RepairClient {
         }
         self.repair.iter_mut().for_each(|repair| repair.is_precaution &= !is_wrong);
         // A repair that finds nothing wrong must leave the own effects alone: it may not bring them all.
-        if let Some(offer) = self.repair.as_ref().and_then(|repair| repair.offer.as_ref())
+        if let Some(offer) = self.offer()
             && let Some(own) = settled.hashes.latest_through(offer.record.tick)
             && own.chain == offer.chain
         {
             self.agreed = self.agreed.max(own.tick);
         }
-        match &mut self.repair {
-            None if is_wrong || self.is_requested => self.begin(cx, world, timeline, is_wrong),
-            Some(repair) if repair.own.is_none() => {
-                let is_in_reach = repair.prepare(cx, world, timeline).is_some();
-                self.repair.take_if(|_| !is_in_reach);
-            }
-            _ => {}
+        if let Some(repair) = self.repair.take() {
+            self.repair = repair.prepare(cx, world, &mut timeline.settled);
+        } else if is_wrong || self.is_requested {
+            self.begin(cx, world, &mut timeline.settled, is_wrong);
         }
+    }
+
+    fn offer(&self) -> Option<&RepairOffer> {
+        self.repair.as_ref()?.stage.offer()
     }
 
     fn may_report(&self, cx: &Context) -> bool {
@@ -263,13 +270,10 @@ impl RepairClient {
         &mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        timeline: &mut Timeline,
+        settled: &mut Settled,
         is_wrong: bool,
     ) {
-        let settled = &mut timeline.settled;
-        let mut bases: Vec<_> =
-            settled.recent.iter().filter(|kept| kept.record.tick > self.agreed).cloned().collect();
-        bases.push(settled.keep(world));
+        let bases = Bases::new(world, settled, self.agreed);
         self.serial = self.serial.wrapping_add(1);
         let hashes = settled
             .hashes
@@ -277,7 +281,7 @@ impl RepairClient {
             .take(MOST_HASHES)
             .map(|own| (own.tick, own.hash))
             .collect();
-        let (serial, oldest, whole) = (self.serial, bases[0].record.tick, self.needs_whole);
+        let (serial, oldest, whole) = (self.serial, bases.oldest(), self.needs_whole);
         cx.tell_host(ToHost::Repair(RepairRequest {
             serial,
             oldest,
@@ -289,10 +293,7 @@ impl RepairClient {
         self.repair = Some(Repair {
             is_reported: std::mem::take(&mut self.is_requested),
             is_precaution: !is_wrong,
-            bases_at_request: bases.len(),
-            bases,
-            offer: None,
-            own: None,
+            stage: Stage::Requested(bases),
             delta: None,
             received: 0,
         });
@@ -300,38 +301,57 @@ impl RepairClient {
 }
 
 impl Repair {
-    fn base_for(&self, tick: Tick) -> Option<&Kept> {
-        self.bases.iter().rfind(|base| base.record.tick <= tick)
-    }
-
     /// Works towards the own state of the offered tick. Returns `None` if that is out of reach.
     fn prepare(
-        &mut self,
+        mut self,
         cx: &mut Context,
         world: &mut dyn World,
-        timeline: &mut Timeline,
-    ) -> Option<()> {
-        let settled = &mut timeline.settled;
-        let offered = self.offer.as_ref().map(|offer| offer.record.tick);
-        let age = settled.tick().since(self.bases.last()?.record.tick);
-        if offered.is_none_or(|tick| settled.tick() <= tick)
-            && (age >= BASE_INTERVAL || offered == Some(settled.tick()))
-        {
-            if self.bases.len() >= self.bases_at_request + 2 {
-                self.bases.remove(self.bases_at_request);
-            }
-            self.bases.push(settled.keep(world));
+        settled: &mut Settled,
+    ) -> Option<Self> {
+        let offered = self.stage.offer().map(|offer| offer.record.tick);
+        if let Stage::Requested(bases) | Stage::Offered(_, bases) = &mut self.stage {
+            bases.follow(world, settled, offered);
         }
-        let Some(offer) = self.offer.as_ref().filter(|offer| offer.record.tick <= settled.tick())
-        else {
-            return Some(());
+        self.stage = match self.stage {
+            Stage::Offered(offer, bases) if offer.record.tick <= settled.tick() => {
+                let tick = offer.record.tick;
+                let kept = Timeline::replay(cx, world, bases.leading_to(tick)?, tick)?;
+                drop(bases);
+                let own = Own::sign(cx, world, &offer, kept)?;
+                Stage::Prepared(offer, Box::new(own))
+            }
+            stage => stage,
         };
-        let own =
-            Timeline::replay(cx, world, self.base_for(offer.record.tick)?, offer.record.tick)?;
-        self.bases.clear();
+        Some(self)
+    }
+}
+
+impl Stage {
+    fn offer(&self) -> Option<&RepairOffer> {
+        match self {
+            Self::Requested(_) => None,
+            Self::Offered(offer, _) | Self::Prepared(offer, _) => Some(offer),
+        }
+    }
+
+    fn oldest_needed(&self) -> Tick {
+        match self {
+            Self::Requested(bases) => bases.oldest(),
+            Self::Offered(RepairOffer { record, .. }, bases) => {
+                bases.leading_to(record.tick).map_or(record.tick, |base| base.record.tick)
+            }
+            // Every tick after the host's state will run again, however long the delta takes.
+            Self::Prepared(offer, _) => offer.record.tick,
+        }
+    }
+}
+
+impl Own {
+    /// Tells the host what `kept` holds, if it has asked.
+    fn sign(cx: &mut Context, world: &dyn World, offer: &RepairOffer, kept: Kept) -> Option<Self> {
         let (mut bytes, mut pages) = (Vec::new(), PageSet::default());
         if offer.wants_signature {
-            let encoded = world.encode_apart(Some(&own.state), &mut pages);
+            let encoded = world.encode_apart(Some(&kept.state), &mut pages);
             bytes = encoded.map_err(|error| cx.fail(error)).ok()?;
             for names in pages::names(&pages) {
                 cx.tell_host(ToHost::Pages { serial: offer.serial, names });
@@ -341,7 +361,6 @@ impl Repair {
                 signature: delta::signature(&bytes).into(),
             });
         }
-        self.own = Some((own, bytes, pages));
-        Some(())
+        Some(Self { kept, bytes, pages })
     }
 }
