@@ -47,8 +47,8 @@ pub(crate) struct Running<G: Game> {
     events: Vec<Event>,
     opened: Instant,
     last_heard: Instant,
-    last_peopled: Instant,
-    has_started: bool,
+    /// When it last had people. The first lobby has its own patience, so it is `None` there.
+    last_peopled: Option<Instant>,
     results_time: Duration,
     ticks_per_update: u32,
     /// Since when it has been at the results.
@@ -82,8 +82,7 @@ impl<G: Game> Running<G> {
             events: Vec::new(),
             opened: now,
             last_heard: now,
-            last_peopled: now,
-            has_started: false,
+            last_peopled: None,
             results_time,
             ticks_per_update,
             ended: None,
@@ -132,17 +131,15 @@ impl<G: Game> Running<G> {
         }
 
         let is_lobby = matches!(status, Status::Lobby { .. });
-        // The first lobby has its own patience.
-        self.has_started |= !is_lobby;
-        if !self.has_started || self.people() > 0 {
-            self.last_peopled = now;
+        if self.last_peopled.map_or(!is_lobby, |_| self.people() > 0) {
+            self.last_peopled = Some(now);
         }
         let tick_length = Duration::from_secs(1) / self.session.tick_rate();
         let ticks = self.ticks_in_update(status);
         self.charge(server, now, took, tick_length * ticks);
         if self.overrun > server.config.slow_limit {
             self.close(Ending::TooSlow);
-        } else if now - self.last_peopled > server.config.empty_limit {
+        } else if self.last_peopled.is_some_and(|at| now - at > server.config.empty_limit) {
             self.close(Ending::Deserted);
         } else if is_lobby && server.gate.is_shut() {
             self.close(Ending::ShutDown);
