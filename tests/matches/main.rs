@@ -29,6 +29,7 @@ mod restarts;
 mod saves;
 mod sealing;
 mod setup;
+mod slow_repairs;
 mod spectators;
 mod switching;
 mod types;

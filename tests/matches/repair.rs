@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use rollstep::transport::Conditions;
 use rollstep::{Event, Game, Mode, Options, Settings, Step, Tick};
 use rollstep_sim::Simulation;
 use rollstep_tests::Probe;
@@ -176,26 +175,4 @@ fn a_small_fault_long_after_a_large_one_gets_a_small_repair() {
     sim.run_for(secs(3));
     assert!((1..5000).contains(&(sim[guest].session.stats().repair_bytes - before)));
     end(&mut sim, 2);
-}
-
-#[test]
-fn a_repair_may_take_longer_than_records_are_usually_kept() {
-    each_netcode(2, |settings| {
-        let mut sim = simulation(1, round_trip(100));
-        let host = sim.host(heavy_world(300_000), settings, Options::new()).unwrap();
-        let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
-        await_play(&mut sim, secs(10));
-        sim.set_downlink(guest, Conditions::new().bandwidth(32_000));
-        // A rollback may undo the damage.
-        for _ in 0..30 {
-            sim[guest].world.ballast.fill(0);
-            sim.run_for(ms(17));
-        }
-        sim.run_for(secs(8));
-        assert_eq!(sim[guest].session.stats().repairs, 0);
-        assert!(sim.run_until(secs(30), |sim| sim[guest].session.stats().repairs > 0));
-        assert!(progress(&mut sim, guest, secs(1)) > 50, "{}", describe(&sim));
-        end(&mut sim, 2);
-        assert_eq!((sim[guest].stays().len(), sim[guest].session.stats().repairs), (1, 1));
-    });
 }
