@@ -2,9 +2,10 @@
 
 use rollstep::transport::Conditions;
 use rollstep::{Mode, Options, Settings, Status};
+use rollstep_tests::Probe;
 
 use super::{Table, kbit, ordinary};
-use crate::setup::{each_netcode, ms, secs};
+use crate::setup::*;
 
 #[test]
 #[ignore = "plays 24 long matches"]
@@ -93,6 +94,26 @@ fn a_join_over_the_hosts_narrow_uplink_does_not_harm_those_who_play() {
             assert!(latency <= usual + 5 && stalls <= 8, "{usual} {latency} {stalls}");
             table.finish();
         });
+    }
+}
+
+#[test]
+fn a_transfer_backs_off_when_its_line_collapses_behind_a_long_queue() {
+    for rate in [8000, 16_000] {
+        let mut sim = simulation(1, round_trip(100));
+        let host = sim.host(heavy_world(1_500_000), Settings::server(2), Options::new()).unwrap();
+        let guest = sim.join(Probe::default(), host, Options::new()).unwrap();
+        let received = |sim: &Sim| match sim[guest].session.status() {
+            Status::Loading { received, .. } => received,
+            _ => 0,
+        };
+        assert!(sim.run_until(secs(20), |sim| received(sim) > 300_000));
+        sim.set_downlink(guest, Conditions::new().bandwidth(rate));
+        sim.run_for(secs(4));
+        let sent = byte_rate(&mut sim, host, guest, secs(8));
+        assert!(sent < rate.into(), "{sent} bytes a second into a line of {rate}");
+        sim.set_downlink(guest, Conditions::new());
+        await_play(&mut sim, secs(40));
     }
 }
 

@@ -6,8 +6,9 @@ use super::{ranges::Ranges, release, round_trip::RoundTrip, segment::Runs};
 
 /// What a packet costs on the link beyond its data, in bytes.
 pub(super) const OVERHEAD: usize = 64;
-/// How long a lost packet is remembered, so that a late ack still measures the round trip.
-const MEMORY: Duration = Duration::from_secs(2);
+/// How long a lost packet is remembered, so that a late ack still measures the round trip. A
+/// router's queue can be many seconds long.
+const MEMORY: Duration = Duration::from_secs(30);
 /// Beyond this many packets, lost ones are forgotten early. It bounds the work for one ack.
 const MAX_REMEMBERED: usize = 4096;
 

@@ -28,6 +28,8 @@ const SPRINT: f64 = 0.75;
 const CALM_ROUNDS: u32 = 4;
 /// Rounds with a long queue before it is suspected of being a longer path.
 const QUEUED_ROUNDS: u32 = 4;
+/// A queue of this many seconds cuts the window at once: the round would end only after it.
+const COLLAPSE: f64 = 0.4;
 /// The share of loss that is put down to a noisy link rather than a full one.
 const TOLERATED_LOSS: f64 = 0.08;
 /// The shortest round, so that it holds enough acks to see through jitter.
@@ -135,7 +137,13 @@ impl Window {
             let calm_rounds = if took - self.base < 2.0 * headroom { self.calm_rounds } else { 0 };
             let boldness = f64::from(calm_rounds.saturating_sub(CALM_ROUNDS)) / 3.0;
             let ahead = (headroom * (1.0 + boldness)).min(self.base * SPRINT).max(headroom);
-            self.resize(self.size.max(rate * (self.base + ahead)));
+            let fitting = rate * (self.base + ahead);
+            let has_collapsed = took - self.base > COLLAPSE;
+            self.resize(if has_collapsed {
+                self.size.min(fitting)
+            } else {
+                self.size.max(fitting)
+            });
         }
         if news.sent_at >= self.round.start + MIN_ROUND {
             self.judge_delay(headroom);
